@@ -1,0 +1,2 @@
+//! Compiles the RocksDB shim.
+fn main() {}

@@ -1,0 +1,1 @@
+//! A DataFusion table.

@@ -1,0 +1,127 @@
+//! Instruction sets. Each algorithm is written once over [`Lanes`], and compiled for each of them.
+#![allow(unsafe_code, reason = "kernels")]
+
+mod portable;
+mod probe;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+use std::fmt;
+use std::sync::{Arc, LazyLock};
+
+pub(crate) use probe::{Probe, Reader, prefetch};
+
+/// An instruction set that this CPU has. All give the same bytes and answers, at different speeds.
+///
+/// The fastest is chosen for you; naming one is for tests and benchmarks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Kernel(Choice);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Choice {
+    #[cfg(target_arch = "x86_64")]
+    Avx512(x86::Avx512),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(x86::Avx2),
+    Portable,
+}
+
+impl Kernel {
+    /// The kernel that runs everywhere.
+    pub const PORTABLE: Self = Self(Choice::Portable);
+
+    /// Every kernel that this CPU can run, fastest first.
+    pub fn available() -> impl Iterator<Item = Self> {
+        let choices = [
+            #[cfg(target_arch = "x86_64")]
+            x86::Avx512::detect().map(Choice::Avx512),
+            #[cfg(target_arch = "x86_64")]
+            x86::Avx2::detect().map(Choice::Avx2),
+            Some(Choice::Portable),
+        ];
+        choices.into_iter().flatten().map(Self)
+    }
+
+    /// `avx512`, `avx2` or `portable`.
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Choice::Avx512(_) => "avx512",
+            #[cfg(target_arch = "x86_64")]
+            Choice::Avx2(_) => "avx2",
+            Choice::Portable => "portable",
+        }
+    }
+
+    pub(crate) fn run<T: Task>(self, task: T) -> T::Output {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Choice::Avx512(lanes) => lanes.run(task),
+            #[cfg(target_arch = "x86_64")]
+            Choice::Avx2(lanes) => lanes.run(task),
+            Choice::Portable => task.run(portable::Portable),
+        }
+    }
+
+    /// Compiles a kind's probe for this kernel, so that each call is one indirect jump.
+    pub(crate) fn bind<'a>(self, probe: impl Probe + 'a) -> Arc<dyn Reader + 'a> {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Choice::Avx512(lanes) => Arc::new(probe::Bound { lanes, probe }),
+            #[cfg(target_arch = "x86_64")]
+            Choice::Avx2(lanes) => Arc::new(probe::Bound { lanes, probe }),
+            Choice::Portable => Arc::new(probe::Bound { lanes: portable::Portable, probe }),
+        }
+    }
+}
+
+impl Default for Kernel {
+    /// The fastest on this CPU.
+    fn default() -> Self {
+        static FASTEST: LazyLock<Kernel> =
+            LazyLock::new(|| Kernel::available().next().unwrap_or(Kernel::PORTABLE));
+        *FASTEST
+    }
+}
+
+impl fmt::Display for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// Work to compile for each kernel. `run`, and all that it calls in a loop, must be
+/// `#[inline(always)]`, or it is compiled without the kernel's instructions.
+pub(crate) trait Task {
+    type Output;
+    fn run<L: Lanes>(self, lanes: L) -> Self::Output;
+}
+
+pub(crate) const LANES: usize = 8;
+pub(crate) const VECTOR_BYTES: usize = 4 * LANES;
+
+/// Operations on eight 32-bit lanes. Holding a value proves that the CPU has the instructions.
+pub(crate) trait Lanes: Copy + Send + Sync + 'static {
+    type Vector: Copy;
+
+    fn splat(self, word: u32) -> Self::Vector;
+    fn set(self, words: [u32; LANES]) -> Self::Vector;
+    /// From little-endian words at any alignment.
+    fn load(self, bytes: &[u8; VECTOR_BYTES]) -> Self::Vector;
+    fn to_bytes(self, a: Self::Vector) -> [u8; VECTOR_BYTES];
+
+    fn and(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn or(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn xor(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn multiply(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// Each lane by its own count, which must be under 32.
+    fn shift_left(self, a: Self::Vector, counts: Self::Vector) -> Self::Vector;
+    fn shift_right(self, a: Self::Vector, counts: Self::Vector) -> Self::Vector;
+
+    /// Each lane's parity in its top bit. The other bits are unspecified.
+    fn parity_on_top(self, a: Self::Vector) -> Self::Vector;
+    /// Whether no lane has its top bit set in both.
+    fn tops_disjoint(self, a: Self::Vector, b: Self::Vector) -> bool;
+    /// Whether every bit of `bits` is set in `a`.
+    fn covers(self, a: Self::Vector, bits: Self::Vector) -> bool;
+}

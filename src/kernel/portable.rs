@@ -1,0 +1,80 @@
+//! Lanes as plain arrays, which compilers turn into NEON or SSE2.
+
+use std::array::from_fn;
+
+use super::{LANES, Lanes, VECTOR_BYTES};
+
+#[derive(Clone, Copy)]
+pub(super) struct Portable;
+
+type Words = [u32; LANES];
+
+#[inline(always)]
+fn zip(a: Words, b: Words, operation: impl Fn(u32, u32) -> u32) -> Words {
+    from_fn(|lane| operation(a[lane], b[lane]))
+}
+
+#[inline(always)]
+fn union(words: Words) -> u32 {
+    words.into_iter().fold(0, |all, word| all | word)
+}
+
+impl Lanes for Portable {
+    type Vector = Words;
+
+    #[inline(always)]
+    fn splat(self, word: u32) -> Words {
+        [word; LANES]
+    }
+    #[inline(always)]
+    fn set(self, words: Words) -> Words {
+        words
+    }
+    #[inline(always)]
+    fn load(self, bytes: &[u8; VECTOR_BYTES]) -> Words {
+        from_fn(|lane| u32::from_le_bytes(bytes.as_chunks().0[lane]))
+    }
+    #[inline(always)]
+    fn to_bytes(self, a: Words) -> [u8; VECTOR_BYTES] {
+        bytemuck::cast(a.map(u32::to_le))
+    }
+    #[inline(always)]
+    fn and(self, a: Words, b: Words) -> Words {
+        zip(a, b, |a, b| a & b)
+    }
+    #[inline(always)]
+    fn or(self, a: Words, b: Words) -> Words {
+        zip(a, b, |a, b| a | b)
+    }
+    #[inline(always)]
+    fn xor(self, a: Words, b: Words) -> Words {
+        zip(a, b, |a, b| a ^ b)
+    }
+    #[inline(always)]
+    fn multiply(self, a: Words, b: Words) -> Words {
+        zip(a, b, u32::wrapping_mul)
+    }
+    #[inline(always)]
+    fn shift_left(self, a: Words, counts: Words) -> Words {
+        zip(a, counts, u32::wrapping_shl)
+    }
+    #[inline(always)]
+    fn shift_right(self, a: Words, counts: Words) -> Words {
+        zip(a, counts, u32::wrapping_shr)
+    }
+    #[inline(always)]
+    fn parity_on_top(self, mut a: Words) -> Words {
+        for shift in [16, 8, 4, 2, 1] {
+            a = from_fn(|lane| a[lane] ^ a[lane] << shift);
+        }
+        a
+    }
+    #[inline(always)]
+    fn tops_disjoint(self, a: Words, b: Words) -> bool {
+        union(self.and(a, b)) >> 31 == 0
+    }
+    #[inline(always)]
+    fn covers(self, a: Words, bits: Words) -> bool {
+        union(zip(a, bits, |a, bits| !a & bits)) == 0
+    }
+}

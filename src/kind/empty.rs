@@ -1,0 +1,30 @@
+//! The filter of no keys, which several kinds store as no payload.
+#![allow(unsafe_code, reason = "kernel")]
+
+use crate::kernel::{Lanes, Probe};
+
+pub(super) struct Empty;
+
+impl Probe for Empty {
+    type Place = ();
+
+    fn locate(&self, _hash: u64) {}
+
+    fn prefetch(&self, (): ()) {}
+
+    unsafe fn test<L: Lanes>(&self, _lanes: L, (): (), _hash: u64) -> bool {
+        false
+    }
+
+    fn footprint(&self) -> usize {
+        0
+    }
+
+    fn expected_rate(&self) -> f64 {
+        0.0
+    }
+
+    fn describe(&self) -> String {
+        "empty".into()
+    }
+}

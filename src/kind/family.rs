@@ -1,0 +1,76 @@
+//! What a kind must do, and what it is given to do it with.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use crate::error::Result;
+use crate::format::header::Geometry;
+use crate::format::writer::BlockWriter;
+use crate::kernel::{Kernel, Reader};
+use crate::work::dedup::Dedup;
+use crate::work::partition::Partition;
+
+/// Sizing must give the same result on every CPU, so it uses `libm`, never `std`'s logarithms and powers.
+pub(crate) trait Family: Sync {
+    /// Refuses a size that the kind cannot give. Rates are already in (0, 1), and bits positive and finite.
+    fn check(&self, sizing: Sizing) -> Result<()>;
+
+    /// What a filter of so many distinct keys will be like. Its bytes never fall as `keys` grows.
+    fn estimate(&self, sizing: Sizing, keys: u64) -> Estimate;
+
+    /// Writes the payload. `job.hashes` may be reordered and deduplicated, and what is left of them is
+    /// the header's key count.
+    fn build(&self, sizing: Sizing, job: Job<'_, '_>) -> Result<Geometry>;
+
+    /// Checks in O(1) that no probe can read out of bounds, whatever the payload holds.
+    fn open<'a>(&self, stored: Stored<'a>, kernel: Kernel) -> Result<Arc<dyn Reader + 'a>>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Sizing {
+    Rate(f64),
+    BitsPerKey(f64),
+}
+
+pub(crate) struct Estimate {
+    /// No fewer than a build writes.
+    pub payload_len: u64,
+    pub rate: f64,
+}
+
+/// What a block holds for its kind: inflated, and without any secret.
+#[derive(Clone, Copy)]
+pub(crate) struct Stored<'a> {
+    pub keys: u64,
+    pub geometry: Geometry,
+    pub payload: &'a [u8],
+}
+
+pub(crate) struct Job<'a, 'b> {
+    pub hashes: &'a mut Vec<u64>,
+    pub scratch: &'a mut Scratch,
+    pub out: &'a mut BlockWriter<'b>,
+    pub kernel: Kernel,
+    pub threads: usize,
+}
+
+/// Memory that a builder keeps from one build to the next.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    partition: Partition,
+    dedup: Dedup,
+    own: Option<Box<dyn Any + Send + Sync>>,
+}
+
+impl Scratch {
+    pub fn deduplicate(&mut self, hashes: &mut Vec<u64>, threads: usize) {
+        self.dedup.run(hashes, &mut self.partition, threads);
+    }
+
+    /// The shared partition, and the kind's own space.
+    pub fn parts<T: Any + Default + Send + Sync>(&mut self) -> (&mut Partition, &mut T) {
+        self.own.take_if(|own| !own.is::<T>());
+        let own = self.own.get_or_insert_with(|| Box::new(T::default()));
+        (&mut self.partition, own.downcast_mut().expect("any other type was just removed"))
+    }
+}

@@ -1,0 +1,114 @@
+//! Probing: a key may be present when its row has even parity against every column.
+#![allow(unsafe_code, reason = "kernel")]
+
+use std::sync::Arc;
+
+use super::buckets::Table;
+use super::layout::{GROUP_SLOTS, Layout};
+use super::row_of;
+use crate::error::Result;
+use crate::kernel::{Kernel, LANES, Lanes, Probe, Reader, VECTOR_BYTES, prefetch};
+use crate::kind::Stored;
+use crate::kind::empty::Empty;
+
+pub(super) fn open(stored: Stored<'_>, kernel: Kernel) -> Result<Arc<dyn Reader + '_>> {
+    let layout = Layout::decode(&stored.geometry, stored.keys, stored.payload.len())?;
+    Ok(match ((layout.columns as usize).div_ceil(LANES), layout.first_wide > 0) {
+        (0, _) => kernel.bind(Empty),
+        (1, false) => kernel.bind(Columns::<1, false>::new(layout, stored.payload)),
+        (1, true) => kernel.bind(Columns::<1, true>::new(layout, stored.payload)),
+        (2, _) => kernel.bind(Columns::<2, true>::new(layout, stored.payload)),
+        _ => kernel.bind(Columns::<3, true>::new(layout, stored.payload)),
+    })
+}
+
+/// A ribbon whose groups fit `VECTORS` vectors, and may be of two widths if `FRACTIONAL`.
+struct Columns<'a, const VECTORS: usize, const FRACTIONAL: bool> {
+    layout: Layout,
+    last_start: u32,
+    table: Table<'a>,
+    payload: &'a [u8],
+    /// Which lanes of the last vector hold columns, in a wide group and in a narrow one.
+    in_use: [[u32; LANES]; 2],
+}
+
+impl<'a, const VECTORS: usize, const FRACTIONAL: bool> Columns<'a, VECTORS, FRACTIONAL> {
+    /// `layout` must have been decoded for this payload.
+    fn new(layout: Layout, payload: &'a [u8]) -> Self {
+        let last_lanes = layout.columns as usize - (VECTORS - 1) * LANES;
+        let in_use =
+            [last_lanes, last_lanes - 1].map(|used| std::array::from_fn(|lane| u32::from(lane < used) << 31));
+        let table = Table::new(&payload[layout.words_len() as usize..], layout.buckets.into());
+        Self { layout, last_start: layout.starts() - 1, table, payload, in_use }
+    }
+
+    #[inline(always)]
+    fn layout(&self) -> Layout {
+        if FRACTIONAL { self.layout } else { Layout { first_wide: 0, ..self.layout } }
+    }
+}
+
+impl<const VECTORS: usize, const FRACTIONAL: bool> Probe for Columns<'_, VECTORS, FRACTIONAL> {
+    type Place = u32;
+
+    #[inline(always)]
+    fn locate(&self, hash: u64) -> u32 {
+        // The table may not have been checksummed.
+        self.table.start_slot(hash).min(self.last_start)
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, slot: u32) {
+        let start = self.layout().group_at(slot as usize / GROUP_SLOTS);
+        let len = 8 * self.layout.columns as usize + VECTORS * VECTOR_BYTES;
+        for line in 0..(3 * VECTORS).div_ceil(2) {
+            prefetch(self.payload, start + 64 * line);
+        }
+        prefetch(self.payload, start + len - 1);
+    }
+
+    #[inline(always)]
+    unsafe fn test<L: Lanes>(&self, lanes: L, slot: u32, hash: u64) -> bool {
+        let (layout, group, shift) = (self.layout(), slot as usize / GROUP_SLOTS, slot % GROUP_SLOTS as u32);
+        let row = row_of(hash);
+        let (low, high) = (row << shift, row >> (GROUP_SLOTS as u32 - shift));
+        let first = layout.group_at(group);
+        let second = first + 4 * layout.columns_of(group);
+        let third = second + 4 * layout.columns_of(group + 1);
+        let parts = [(first, low as u32), (second, high as u32), (third, (high >> 32) as u32)];
+        let mut odd = lanes.splat(0);
+        for vector in 0..VECTORS {
+            let mut terms = lanes.splat(0);
+            for (at, part) in parts {
+                // SAFETY: `locate` keeps the slot 65 from the end, so all three groups exist, and
+                // `Layout::decode` checked that `VECTORS` whole vectors follow the last group's start.
+                let words = unsafe { &*self.payload.as_ptr().add(at + vector * VECTOR_BYTES).cast() };
+                terms = lanes.xor(terms, lanes.and(lanes.load(words), lanes.splat(part)));
+            }
+            if vector + 1 < VECTORS {
+                odd = lanes.or(odd, lanes.parity_on_top(terms));
+                continue;
+            }
+            let in_use = lanes.set(self.in_use[usize::from(group < layout.first_wide as usize)]);
+            if VECTORS == 1 {
+                return lanes.tops_disjoint(lanes.parity_on_top(terms), in_use);
+            }
+            odd = lanes.or(odd, lanes.and(lanes.parity_on_top(terms), in_use));
+        }
+        lanes.tops_disjoint(odd, odd)
+    }
+
+    fn footprint(&self) -> usize {
+        self.payload.len()
+    }
+
+    fn expected_rate(&self) -> f64 {
+        self.layout.rate()
+    }
+
+    fn describe(&self) -> String {
+        let Layout { buckets, groups, columns, .. } = self.layout;
+        let columns = f64::from(columns) - self.layout.narrow_share();
+        format!("{columns:.2} columns, {} slots, {buckets} buckets", groups as usize * GROUP_SLOTS)
+    }
+}

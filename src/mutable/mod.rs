@@ -1,0 +1,1 @@
+//! Bloom filters that keep taking keys.

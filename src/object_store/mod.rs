@@ -1,0 +1,1 @@
+//! Indexes on object storage.

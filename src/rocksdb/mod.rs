@@ -1,0 +1,1 @@
+//! A RocksDB filter policy.

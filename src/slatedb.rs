@@ -1,0 +1,1 @@
+//! A SlateDB filter policy.

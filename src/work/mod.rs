@@ -1,0 +1,5 @@
+//! What builds of every kind share: threads, partitioning and deduplication.
+
+pub(crate) mod dedup;
+pub(crate) mod parallel;
+pub(crate) mod partition;
