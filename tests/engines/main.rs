@@ -1,0 +1,4 @@
+//! SlateDB, object storage and DataFusion, each against the real thing.
+
+#[cfg(feature = "slatedb")]
+mod slatedb;
