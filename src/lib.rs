@@ -8,6 +8,8 @@ mod kernel;
 mod key;
 mod kind;
 mod policy;
+#[cfg(feature = "serde")]
+mod serialization;
 mod work;
 
 pub mod catalog;

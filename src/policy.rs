@@ -27,6 +27,7 @@ pub const MAX_KEYS: u64 = 2_000_000_000;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Policy {
     kind: Kind,
+    asked: Sizing,
     sizing: Sizing,
     zstd: bool,
 }
@@ -49,7 +50,7 @@ impl Policy {
 
     fn new(kind: Kind, sizing: Sizing) -> Result<Self> {
         kind.family().check(sizing)?;
-        Ok(Self { kind, sizing, zstd: false })
+        Ok(Self { kind, asked: sizing, sizing: kind.family().resolve(sizing), zstd: false })
     }
 
     /// Compresses each block with zstd where that saves space. Such a block is inflated when it is
@@ -105,13 +106,13 @@ const DEFAULT_SIZING: Sizing = Sizing::Rate(0.01);
 
 impl Default for Policy {
     fn default() -> Self {
-        Self { kind: Kind::Ribbon, sizing: DEFAULT_SIZING, zstd: false }
+        Self::new(Kind::Ribbon, DEFAULT_SIZING).expect("a ribbon can give 1%")
     }
 }
 
 impl fmt::Display for Policy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.sizing {
+        match self.asked {
             Sizing::Rate(rate) => write!(f, "{}:fpr={rate}", self.kind)?,
             Sizing::BitsPerKey(bits) => write!(f, "{}:bits={bits}", self.kind)?,
         }

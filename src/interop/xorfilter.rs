@@ -1,1 +1,47 @@
-//! Files of FastFilter's xorfilter.
+//! The files that `BinaryFuse.Save` writes in FastFilter's xorfilter library for Go.
+
+use crate::error::{Error, Result};
+use crate::filter::Filter;
+use crate::format::fields::Fields;
+use crate::format::header::Header;
+use crate::format::writer::{AlignedBytes, BlockWriter, Destination};
+use crate::key::scheme::SchemeId;
+use crate::kind::Kind;
+use crate::kind::fuse::Fuse;
+use crate::kind::peeling::{Layout, Rehash, Shape};
+
+const PREAMBLE_LEN: usize = 28;
+
+/// Converts a saved filter of 8, 16 or 32 bits. Asked for integer keys, the result answers exactly as
+/// the original does, false positives included.
+///
+/// The original has no checksum, so damage to its fingerprints cannot be seen: if you have the keys,
+/// check the result with [`Filter::verify_keys`]. Nor does it store a count, so that is an estimate.
+pub fn import(file: &[u8]) -> Result<Filter<'static>> {
+    let malformed = |why: String| Error::Invalid(format!("not a whole xorfilter BinaryFuse file: {why}"));
+    let Some((preamble, fingerprints)) = file.split_first_chunk::<PREAMBLE_LEN>() else {
+        return Err(malformed(format!("{} bytes, and its preamble alone takes {PREAMBLE_LEN}", file.len())));
+    };
+    let mut fields = Fields(preamble);
+    let [seed, length, mask, count, starts, slots] = [8, 4, 4, 4, 4, 4].map(|width| fields.take(width));
+    let shape = Fuse::from_fields(length as u32, count as u32)
+        .filter(|shape| mask + 1 == length && starts == count * length && slots == shape.slots() as u64)
+        .ok_or_else(|| malformed(format!("{count} segments of {length} disagree with its other sizes")))?;
+    // Only its length tells the file's width.
+    let len = fingerprints.len() as u64;
+    let bits = Fuse::WIDTHS.iter().copied().find(|&bits| slots * u64::from(bits / 8) == len);
+    let bits = bits
+        .ok_or_else(|| malformed(format!("{len} bytes are not {slots} fingerprints of 8, 16 or 32 bits")))?;
+
+    let mut header = Header::new(Kind::Fuse as u8, SchemeId::Integers, None, false);
+    header.geometry = Layout { shape, rehash: Rehash::Xorfilter(seed), bits }.encode();
+    // Each key gives one slot a random value, and the library leaves the others zero.
+    let used =
+        fingerprints.chunks(bits as usize / 8).filter(|slot| slot.iter().any(|&byte| byte != 0)).count();
+    header.keys = used as u64 + ((used as u64) >> bits);
+    let mut block = AlignedBytes::default();
+    let mut out = BlockWriter::new(Destination::Fresh(&mut block), None);
+    out.payload(len)?.copy_from_slice(fingerprints);
+    out.seal(header, false)?;
+    Filter::new_prechecked(block)
+}

@@ -11,6 +11,14 @@ pub(crate) const fn mix(x: u64) -> u64 {
     x ^ x >> 31
 }
 
+/// The inverse of [`mix`].
+#[inline(always)]
+pub(crate) const fn unmix(x: u64) -> u64 {
+    let x = (x ^ x >> 31 ^ x >> 62).wrapping_mul(0x3196_42B2_D24D_8EC3);
+    let x = (x ^ x >> 27 ^ x >> 54).wrapping_mul(0x96DE_1B17_3F11_9089);
+    x ^ x >> 30 ^ x >> 60
+}
+
 /// The `index`th number of a fixed pseudo-random series.
 #[inline(always)]
 pub(crate) const fn noise(index: u64) -> u64 {

@@ -15,6 +15,11 @@ pub(crate) trait Family: Sync {
     /// Refuses a size that the kind cannot give. Rates are already in (0, 1), and bits positive and finite.
     fn check(&self, sizing: Sizing) -> Result<()>;
 
+    /// The same size in the form that is cheapest to build from. A policy works this out once.
+    fn resolve(&self, sizing: Sizing) -> Sizing {
+        sizing
+    }
+
     /// What a filter of so many distinct keys will be like. Its bytes never fall as `keys` grows.
     fn estimate(&self, sizing: Sizing, keys: u64) -> Estimate;
 

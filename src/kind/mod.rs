@@ -1,11 +1,16 @@
-//! The kinds of filter. Each has its own folder, implements [`Family`], and is one line in the list below.
+//! The kinds of filter. Each has its own module, implements [`Family`], and is one line in the list below.
 
 pub(crate) mod bloom;
 mod empty;
 mod family;
+pub(crate) mod fuse;
+pub(crate) mod peeling;
 mod ribbon;
+mod split_block;
+mod xor;
 
 use std::fmt;
+use std::marker::PhantomData;
 use std::str::FromStr;
 
 pub(crate) use family::{Estimate, Family, Job, Scratch, Sizing, Stored};
@@ -44,6 +49,12 @@ macro_rules! kinds {
 kinds! {
     /// A ribbon with measured buckets: the smallest, at any rate. The default.
     Ribbon = 1, "ribbon", ribbon::Ribbon;
+    /// A binary fuse filter of 8, 16 or 32 bits: larger than a ribbon and slower to build, but quicker to probe.
+    Fuse = 2, "fuse", peeling::Peeled::<fuse::Fuse>(PhantomData);
+    /// An xor filter of 8 or 16 bits, which is smaller than a fuse filter on small sets.
+    Xor = 3, "xor", peeling::Peeled::<xor::Xor>(PhantomData);
+    /// Parquet's split-block Bloom filter: the largest, and the quickest to build and probe.
+    SplitBlock = 4, "split-block", split_block::SplitBlock;
     /// A classic Bloom filter, which can be loaded to take more keys: see [`mutable`](crate::mutable).
     Bloom = 5, "bloom", bloom::Bloom;
 }

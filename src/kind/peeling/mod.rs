@@ -1,0 +1,207 @@
+//! What binary fuse and xor filters share. A key picks three slots, whose values xor to its fingerprint.
+//! The two kinds differ only in their [`Shape`].
+
+mod peel;
+mod probe;
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use super::empty::Empty;
+use super::{Estimate, Family, Job, Sizing, Stored};
+use crate::error::{Error, Result};
+use crate::format::fields::{Fields, record};
+use crate::format::header::Geometry;
+use crate::kernel::{Kernel, Reader};
+use crate::key::mix;
+use peel::Peeler;
+use probe::Fingerprints;
+
+/// Each attempt succeeds more often than not.
+const MAX_ATTEMPTS: u32 = 100;
+
+/// How hashes are spread over slots.
+///
+/// # Safety
+/// `positions` must be three different numbers below `slots`, for every hash, and `ORDERED` must hold.
+#[allow(unsafe_code, reason = "kernels index by position unchecked")]
+pub(crate) unsafe trait Shape: Copy + Send + Sync + 'static {
+    const NAME: &str;
+    /// The fingerprint widths on offer, in bits, narrowest first.
+    const WIDTHS: &[u32];
+    /// On large sets.
+    const SLOTS_PER_KEY: f64;
+    /// Whether no position of a hash is below the first position of a smaller one.
+    const ORDERED: bool;
+
+    /// Every attempt has the same number of slots.
+    fn for_keys(keys: u64, attempt: u32) -> Self;
+    /// From the header's two numbers, if they make a shape of fewer than 2^32 slots.
+    fn from_fields(length: u32, count: u32) -> Option<Self>;
+    fn fields(self) -> (u32, u32);
+    fn slots(self) -> usize;
+    fn positions(self, hash: u64) -> [usize; 3];
+}
+
+/// What happens to a key's hash before it picks slots.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Rehash {
+    /// The first attempt, which nearly always succeeds, costs probes nothing.
+    None,
+    Seeded(u64),
+    /// As FastFilter's xorfilter treats the integer key itself.
+    Xorfilter(u64),
+}
+
+impl Rehash {
+    #[inline(always)]
+    fn apply(self, hash: u64) -> u64 {
+        if self == Self::None {
+            return hash;
+        }
+        std::hint::cold_path();
+        match self {
+            Self::None => hash,
+            Self::Seeded(seed) => murmur(hash.wrapping_add(seed)),
+            Self::Xorfilter(seed) => murmur(mix::unmix(hash).wrapping_add(seed)),
+        }
+    }
+}
+
+/// MurmurHash3's finaliser.
+#[inline(always)]
+fn murmur(x: u64) -> u64 {
+    let x = (x ^ x >> 33).wrapping_mul(0xFF51_AFD7_ED55_8CCD);
+    let x = (x ^ x >> 33).wrapping_mul(0xC4CE_B9FE_1A85_EC53);
+    x ^ x >> 33
+}
+
+/// Its low bits are the fingerprint, at any width.
+#[inline(always)]
+fn fingerprint(hash: u64) -> u64 {
+    hash ^ hash >> 32
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Layout<S> {
+    pub shape: S,
+    pub rehash: Rehash,
+    pub bits: u32,
+}
+
+impl<S: Shape> Layout<S> {
+    pub fn encode(&self) -> Geometry {
+        let (mode, seed) = match self.rehash {
+            Rehash::None => (0, 0),
+            Rehash::Seeded(seed) => (1, seed),
+            Rehash::Xorfilter(seed) => (2, seed),
+        };
+        let (length, count) = self.shape.fields();
+        record(&[(seed, 8), (length.into(), 4), (count.into(), 4), (self.bits.into(), 1), (mode, 1)])
+    }
+
+    fn decode(geometry: &Geometry, payload_len: usize) -> Option<Self> {
+        let mut fields = Fields(geometry);
+        let [seed, length, count, bits, mode] = [8, 4, 4, 1, 1].map(|width| fields.take(width));
+        let rehash = *[Rehash::None, Rehash::Seeded(seed), Rehash::Xorfilter(seed)].get(mode as usize)?;
+        let layout = Self { shape: S::from_fields(length as u32, count as u32)?, rehash, bits: bits as u32 };
+        (S::WIDTHS.contains(&layout.bits) && layout.payload_len() == payload_len as u64).then_some(layout)
+    }
+
+    fn payload_len(&self) -> u64 {
+        self.shape.slots() as u64 * u64::from(self.bits / 8)
+    }
+}
+
+fn rate_of(bits: u32) -> f64 {
+    1.0 / (1_u64 << bits) as f64
+}
+
+pub(super) struct Peeled<S>(pub PhantomData<S>);
+
+impl<S: Shape> Peeled<S> {
+    fn width(sizing: Sizing) -> Option<u32> {
+        let mut widths = S::WIDTHS.iter().copied();
+        match sizing {
+            Sizing::Rate(rate) => widths.find(|&bits| rate_of(bits) <= rate),
+            Sizing::BitsPerKey(budget) => widths.rfind(|&bits| f64::from(bits) * S::SLOTS_PER_KEY <= budget),
+        }
+    }
+
+    fn layout(sizing: Sizing, keys: u64, attempt: u32) -> Layout<S> {
+        let rehash = if attempt == 0 { Rehash::None } else { Rehash::Seeded(mix::noise(attempt.into())) };
+        let bits = Self::width(sizing).expect("a policy's size has been checked");
+        Layout { shape: S::for_keys(keys, attempt), rehash, bits }
+    }
+}
+
+impl<S: Shape> Family for Peeled<S> {
+    fn check(&self, sizing: Sizing) -> Result<()> {
+        let (name, narrowest, widest) = (S::NAME, S::WIDTHS[0], S::WIDTHS[S::WIDTHS.len() - 1]);
+        Self::width(sizing).map(drop).ok_or_else(|| {
+            Error::Invalid(match sizing {
+                Sizing::Rate(rate) => {
+                    format!(
+                        "the lowest false-positive rate of {name} filters is {:.2e}, not {rate:e}",
+                        rate_of(widest)
+                    )
+                }
+                Sizing::BitsPerKey(bits) => {
+                    format!(
+                        "{name} filters need {} bits per key, not {bits}",
+                        f64::from(narrowest) * S::SLOTS_PER_KEY
+                    )
+                }
+            })
+        })
+    }
+
+    fn estimate(&self, sizing: Sizing, keys: u64) -> Estimate {
+        if keys == 0 {
+            return Estimate { payload_len: 0, rate: 0.0 };
+        }
+        let layout = Self::layout(sizing, keys, 0);
+        Estimate { payload_len: layout.payload_len(), rate: rate_of(layout.bits) }
+    }
+
+    fn build(&self, sizing: Sizing, job: Job<'_, '_>) -> Result<Geometry> {
+        if job.hashes.is_empty() {
+            return job.out.payload(0).map(|_| Geometry::default());
+        }
+        let (mut attempt, mut distinct) = (0, false);
+        while attempt < MAX_ATTEMPTS {
+            let keys = job.hashes.len();
+            let layout = Self::layout(sizing, keys as u64, attempt);
+            let (partition, peeler) = job.scratch.parts::<Peeler>();
+            if peeler.solve(job.kernel, job.hashes, partition, layout)? {
+                peeler.write(layout.bits, job.out.payload(layout.payload_len())?);
+                return Ok(layout.encode());
+            }
+            // Two copies of a key never peel. Without them, start over, so that they leave no trace.
+            if !std::mem::replace(&mut distinct, true) {
+                job.scratch.deduplicate(job.hashes, job.threads);
+            }
+            attempt += u32::from(job.hashes.len() == keys);
+        }
+        Err(Error::BuildFailed { attempts: MAX_ATTEMPTS })
+    }
+
+    fn open<'a>(&self, stored: Stored<'a>, kernel: Kernel) -> Result<Arc<dyn Reader + 'a>> {
+        let Stored { keys, geometry, payload } = stored;
+        if keys == 0 && payload.is_empty() && geometry == Geometry::default() {
+            return Ok(kernel.bind(Empty));
+        }
+        let layout = Layout::<S>::decode(&geometry, payload.len()).ok_or_else(|| {
+            Error::Damaged(format!(
+                "the {} filter's geometry does not fit its {} bytes",
+                S::NAME,
+                payload.len()
+            ))
+        })?;
+        Ok(match layout.bits {
+            8 => kernel.bind(Fingerprints::<S, 1>::new(layout, payload)),
+            16 => kernel.bind(Fingerprints::<S, 2>::new(layout, payload)),
+            _ => kernel.bind(Fingerprints::<S, 4>::new(layout, payload)),
+        })
+    }
+}
