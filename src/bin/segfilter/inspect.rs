@@ -1,0 +1,121 @@
+//! `segfilter inspect`.
+
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use segfilter::Inspection;
+
+use crate::files::{self, FileType};
+use crate::report::Report;
+use crate::{FAILED, catalog_files, parquet_file, progress, sst};
+
+/// Show what filters, catalogs, SST files and Parquet files hold, even damaged ones
+#[derive(clap::Args)]
+#[command(after_help = "\
+Nothing is changed. The exit status is 2 if any file is damaged.
+
+Examples:
+  segfilter inspect keys.segf
+  segfilter inspect segments/ --json")]
+pub struct Args {
+    /// Files, or folders to search and total
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Print one JSON object, with `files` and `total`
+    #[arg(long)]
+    json: bool,
+    /// Draw each Bloom filter's bits
+    #[arg(long)]
+    bits: bool,
+}
+
+#[derive(serde::Serialize)]
+struct Findings {
+    files: Vec<Report>,
+    total: Report,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let found = files::expand(&args.paths, &[FileType::Filter, FileType::Catalog, FileType::Sst])?;
+    let (mut reports, mut failures) = (Vec::new(), 0);
+    let bar = progress::items("inspecting", found.len() as u64);
+    for (path, file_type) in bar.wrap_iter(found.iter()) {
+        let mut report = Report::default();
+        report.add("path", path.to_string_lossy());
+        let outcome = match file_type {
+            FileType::Catalog => catalog_files::inspect(path, &mut report),
+            FileType::Sst => sst::inspect(path, &mut report),
+            FileType::Parquet => parquet_file::inspect(path, &mut report),
+            FileType::Filter | FileType::Other => inspect_filter(path, found.len(), args.bits, &mut report),
+        };
+        failures += usize::from(outcome.is_err());
+        report.add("error", outcome.err().map(|error| format!("{error:#}")));
+        reports.push(report);
+    }
+    drop(bar);
+
+    let findings = Findings { total: total(&reports, failures), files: reports };
+    let mut out = BufWriter::new(io::stdout().lock());
+    if args.json {
+        writeln!(out, "{}", serde_json::to_string_pretty(&findings)?)?;
+    } else {
+        let totalled = found.len() > 1 || found[0].0 != args.paths[0];
+        for report in findings.files.iter().chain(totalled.then_some(&findings.total)) {
+            report.write_text(&mut out)?;
+        }
+    }
+    out.flush()?;
+    Ok(if failures > 0 { FAILED.into() } else { ExitCode::SUCCESS })
+}
+
+fn inspect_filter(path: &Path, among: usize, draw_bits: bool, report: &mut Report) -> Result<()> {
+    let block = files::read_block(path)?;
+    let found = Inspection::of(&block).inspect_err(|_| report.add("bytes", block.len()))?;
+    let bits_per_key = bits_per_key(block.len() as u64, found.keys);
+    report.add("format_version", found.version);
+    report.add("kind", found.kind.map(|kind| kind.name()));
+    report.add("key_scheme", found.scheme.map(|scheme| scheme.to_string()));
+    // As text, since JavaScript rounds integers past 2^53.
+    report.add("segment", found.segment.map(|id| id.to_string()));
+    report.add("keys", found.keys);
+    report.add("bytes", block.len());
+    report.add("inflated_bytes", found.inflated_len);
+    report.add("bits_per_key", bits_per_key);
+    report.add("header_checksum", found.header_checksum.to_string());
+    report.add("payload_checksum", found.payload_checksum.to_string());
+
+    let filter = found.filter?;
+    let rate = filter.expected_rate();
+    // Enough probes for about 10,000 false positives, within a budget that a folder shares.
+    let probes = ((1e4 / rate) as u64).min((20_000_000 / among as u64).max(20_000)).min(10_000_000);
+    report.add("keyed", filter.is_keyed().then_some(true));
+    report.add("geometry", filter.describe());
+    report.add("expected_fpr", rate);
+    report.add("sampled_fpr", filter.sample_rate(probes));
+    report.add("sampled_probes", probes);
+    let bound = Some(-rate.log2()).filter(|bound| bound.is_normal());
+    report
+        .add("percent_over_bound", bits_per_key.zip(bound).map(|(bits, bound)| 100.0 * (bits / bound - 1.0)));
+    if draw_bits {
+        anyhow::bail!("only a Bloom filter has bits to draw");
+    }
+    Ok(())
+}
+
+fn total(reports: &[Report], failures: usize) -> Report {
+    let sum = |name| reports.iter().filter_map(|report| report.count(name)).fold(0, u64::saturating_add);
+    let mut total = Report::default();
+    total.add("name", "total");
+    total.add("files", reports.len());
+    total.add("errors", failures);
+    total.add("keys", sum("keys"));
+    total.add("bytes", sum("bytes"));
+    total.add("bits_per_key", bits_per_key(sum("bytes"), sum("keys")));
+    total
+}
+
+pub fn bits_per_key(bytes: u64, keys: u64) -> Option<f64> {
+    (keys > 0).then(|| 8.0 * bytes as f64 / keys as f64)
+}
