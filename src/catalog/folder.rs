@@ -1,0 +1,202 @@
+//! A catalog in a local folder.
+#![allow(unsafe_code, reason = "mapping")]
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::storage::{Contents, Listed, MANIFEST_NAME, ReadRanges, Storage, Version};
+use crate::error::{Error, Result};
+use crate::format::atomic::{self, Access};
+use crate::format::file;
+
+const LOCK_NAME: &str = "lock";
+
+/// The [`Storage`] of a local folder. Writers take turns under a file lock, and readers keep their
+/// files open, so replaced files are deleted at once.
+#[derive(Clone, Debug)]
+pub struct Folder {
+    path: PathBuf,
+    mapped: bool,
+    waits: bool,
+}
+
+impl Folder {
+    /// A folder whose files are read with system calls, two a run for each lookup.
+    pub fn new(path: impl AsRef<Path>) -> Self {
+        Self { path: path.as_ref().to_owned(), mapped: false, waits: true }
+    }
+
+    /// A folder whose files are mapped and probed in place.
+    ///
+    /// # Safety
+    /// Nobody may write to or truncate its `.run` files while a catalog opened from it lives. Updates
+    /// never do, and deleting or renaming the files is fine.
+    pub unsafe fn mapped(path: impl AsRef<Path>) -> Self {
+        Self { mapped: true, ..Self::new(path) }
+    }
+
+    /// Makes an update fail, with [`ErrorKind::WouldBlock`], where it would wait for another.
+    #[must_use]
+    pub fn without_waiting(self) -> Self {
+        Self { waits: false, ..self }
+    }
+
+    fn make(&self) -> io::Result<()> {
+        let path = std::path::absolute(&self.path)?;
+        let missing = path.ancestors().take_while(|folder| !folder.exists()).count();
+        fs::create_dir_all(&path)?;
+        path.ancestors().skip(1).take(missing).try_for_each(atomic::sync_directory)
+    }
+}
+
+impl Storage for Folder {
+    fn read_manifest(&self) -> Result<Option<(Vec<u8>, Version)>> {
+        let path = self.path.join(MANIFEST_NAME);
+        match fs::read(&path) {
+            Ok(bytes) => {
+                let version = Version(xxh3_128(&bytes).to_le_bytes().into());
+                Ok(Some((bytes, version)))
+            }
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(Error::at(&path)(error)),
+        }
+    }
+
+    /// The check and the replacement are one step only for a caller who holds the [lock](Self::lock).
+    fn replace_manifest(&self, bytes: &[u8], expected: Option<&Version>) -> Result<bool> {
+        if self.read_manifest()?.as_ref().map(|(_, version)| version) != expected {
+            return Ok(false);
+        }
+        atomic::replace(&self.path.join(MANIFEST_NAME), Access::Ordinary, |file| file.write_all(bytes))?;
+        Ok(true)
+    }
+
+    fn create(&self, name: &str, write: &mut dyn FnMut(&mut dyn Write) -> Result<()>) -> Result<()> {
+        let path = self.path.join(name);
+        let failed = Error::at(&path);
+        let mut file = BufWriter::new(File::create_new(&path).map_err(&failed)?);
+        write(&mut file).map_err(|error| match error {
+            Error::Io { path: None, cause } => failed(cause),
+            other => other,
+        })?;
+        file.flush().and_then(|()| file.get_ref().sync_all()).map_err(&failed)?;
+        atomic::sync_directory(&self.path).map_err(Error::at(&self.path))
+    }
+
+    fn open(&self, name: &str) -> Result<Contents> {
+        let path = self.path.join(name);
+        if self.mapped {
+            // SAFETY: whoever made this value promised that the files do not change.
+            return Ok(Contents::Mapped(Box::new(unsafe { file::map(&path) }?)));
+        }
+        Ok(Contents::Ranged(Box::new(LocalFile::open(path)?)))
+    }
+
+    fn list(&self) -> Result<Vec<Listed>> {
+        let describe = |entry: io::Result<fs::DirEntry>| {
+            let entry = entry?;
+            let name = entry.file_name().to_string_lossy().into_owned();
+            Ok(Listed { name, modified: entry.metadata()?.modified()? })
+        };
+        // The folder may hold others' files, which come and go.
+        let is_gone = |error: &io::Error| error.kind() == ErrorKind::NotFound;
+        fs::read_dir(&self.path)
+            .and_then(|all| all.map(describe).filter(|file| !file.as_ref().is_err_and(is_gone)).collect())
+            .map_err(Error::at(&self.path))
+    }
+
+    fn delete(&self, name: &str) -> Result<()> {
+        let path = self.path.join(name);
+        match fs::remove_file(&path) {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::at(&path)(error)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Also makes the folder. The system releases the lock of a writer that is killed.
+    fn lock(&self) -> Result<Option<Box<dyn Send + Sync>>> {
+        let failed = Error::at(&self.path);
+        self.make().map_err(&failed)?;
+        let file = File::options()
+            .append(true)
+            .read(true)
+            .create(true)
+            .open(self.path.join(LOCK_NAME))
+            .map_err(&failed)?;
+        let locked = match file.try_lock() {
+            Err(TryLockError::WouldBlock) if self.waits => file.lock(),
+            Err(TryLockError::WouldBlock) => {
+                Err(io::Error::new(ErrorKind::WouldBlock, "another writer is updating this catalog"))
+            }
+            other => other.map_err(io::Error::from),
+        };
+        locked.map_err(&failed)?;
+        Ok(Some(Box::new(Lock(file))))
+    }
+
+    fn retention(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    /// The folder itself, since the system's temporary one is often in memory.
+    fn scratch_folder(&self) -> PathBuf {
+        self.path.clone()
+    }
+}
+
+struct Lock(File);
+
+impl Drop for Lock {
+    /// Closing alone would leave the lock with a child process that is just being started.
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
+
+pub(super) struct LocalFile {
+    file: File,
+    path: PathBuf,
+    pub len: u64,
+}
+
+impl LocalFile {
+    pub fn open(path: PathBuf) -> Result<Self> {
+        let file = File::open(&path).map_err(Error::at(&path))?;
+        let len = file.metadata().map_err(Error::at(&path))?.len();
+        Ok(Self { file, path, len })
+    }
+}
+
+impl ReadRanges for LocalFile {
+    fn read(&self, ranges: &[Range<u64>]) -> Result<Vec<Vec<u8>>> {
+        let read = |range: &Range<u64>| {
+            if range.end > self.len {
+                let (path, len) = (self.path.display(), self.len);
+                return Err(Error::Damaged(format!("{path}: cut short at {len} bytes")));
+            }
+            let mut bytes = vec![0; (range.end - range.start) as usize];
+            read_exact_at(&self.file, &mut bytes, range.start).map_err(Error::at(&self.path))?;
+            Ok(bytes)
+        };
+        ranges.iter().map(read).collect()
+    }
+}
+
+#[cfg(unix)]
+pub(super) fn read_exact_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
+    std::os::unix::fs::FileExt::read_exact_at(file, bytes, offset)
+}
+
+/// Without positional reads, all readers share the file's cursor and so take turns.
+#[cfg(not(unix))]
+pub(super) fn read_exact_at(mut file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
+    static CURSOR: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _turn = CURSOR.lock();
+    io::Seek::seek(&mut file, io::SeekFrom::Start(offset))?;
+    io::Read::read_exact(&mut file, bytes)
+}

@@ -1,0 +1,15 @@
+//! A run: an immutable file of (hash prefix, segment) pairs, in checksummed blocks.
+
+mod block;
+mod header;
+mod pieces;
+mod read;
+mod table;
+mod verify;
+mod write;
+
+pub(super) use header::{HEADER_LEN, Header, MAX_SLOTS, RunName};
+pub(super) use read::{Resident, Run};
+pub(super) use table::Table;
+pub use verify::RunSummary;
+pub(super) use write::{Effort, Pairs, Stripe, Writer};

@@ -1,0 +1,79 @@
+//! Checking every byte of a run, in a catalog or by itself.
+
+use std::path::Path;
+
+use super::header::{HEADER_LEN, Header, OFFSET_LEN};
+use super::read::Run;
+use crate::catalog::folder::LocalFile;
+use crate::catalog::storage::{Contents, ReadRanges};
+use crate::catalog::wire::damaged;
+use crate::error::Result;
+use crate::format::fields::Fields;
+
+/// What a run holds, for tools. Segments that were removed from the catalog count until it is rewritten.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RunSummary {
+    /// The file's name in its catalog.
+    pub name: String,
+    /// How many segments.
+    pub segments: u64,
+    /// How many (key, segment) pairs.
+    pub pairs: u64,
+    /// How many bits of each key's hash it keeps.
+    pub prefix_bits: u32,
+    /// The file's size in bytes.
+    pub size: u64,
+}
+
+impl RunSummary {
+    /// Checks every byte of one `.run` file, without its catalog.
+    pub fn verify_file(path: impl AsRef<Path>) -> Result<Self> {
+        let file = LocalFile::open(path.as_ref().to_owned())?;
+        let header = Header::parse(&file.read(std::slice::from_ref(&(0..HEADER_LEN as u64)))?.concat())?;
+        header.check_file_len(file.len)?;
+        let run = Run::new(header, file.len, Contents::Ranged(Box::new(file)))?;
+        run.verify()?;
+        Ok(run.summary())
+    }
+}
+
+impl Run {
+    pub fn summary(&self) -> RunSummary {
+        RunSummary {
+            name: self.header.name.to_string(),
+            segments: self.header.shape.slots.into(),
+            pairs: self.header.pairs,
+            prefix_bits: self.header.shape.prefix_bits,
+            size: self.file_len,
+        }
+    }
+
+    pub fn verify(&self) -> Result<()> {
+        self.verify_parts().map_err(|error| self.named(error))
+    }
+
+    fn verify_parts(&self) -> Result<()> {
+        let parts = [
+            0..HEADER_LEN as u64,
+            self.directory_start..self.directory_start + OFFSET_LEN,
+            self.file_len - OFFSET_LEN..self.file_len,
+        ];
+        let pieces = self.fetch(parts.iter().cloned())?;
+        let [header, first, last] = parts.map(|part| pieces.get(part));
+        if Header::parse(header?)? != self.header {
+            return Err(damaged("it is not the run that the manifest names"));
+        }
+        let offset = |bytes| Fields(bytes).take(OFFSET_LEN as usize);
+        if (offset(first?), offset(last?)) != (self.header.blocks_start(), self.directory_start) {
+            return Err(damaged("its blocks do not fill the file"));
+        }
+        let table = self.read_table()?;
+        let mut pairs = vec![0; table.pairs.len()];
+        self.scan(0, u64::MAX, |_, slot| pairs[slot as usize] += 1)?;
+        if pairs != table.pairs {
+            return Err(damaged("its blocks contradict its segment table"));
+        }
+        Ok(())
+    }
+}

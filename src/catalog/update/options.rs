@@ -1,0 +1,162 @@
+//! How to size and run an update, and where it starts from.
+
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+
+use super::Update;
+use crate::catalog::manifest::Manifest;
+use crate::catalog::run::RunName;
+use crate::catalog::sizing::{DEFAULT_TARGET, Sizing};
+use crate::catalog::snapshot::Catalog;
+use crate::catalog::storage::{MANIFEST_NAME, Storage, Version};
+use crate::error::{Error, Result};
+use crate::key::scheme::Scheme;
+
+const LEAST_BUDGET: usize = 1 << 20;
+
+/// How to size and run an [`Update`].
+///
+/// ```
+/// use segfilter::catalog::{Folder, UpdateOptions};
+///
+/// # let folder = tempfile::tempdir()?;
+/// let options = UpdateOptions::default().false_candidates(0.01).capacity(50_000_000);
+/// let update = options.begin(Folder::new(&folder))?;
+/// update.add(7, [1_u64, 2, 3])?;
+/// assert!(update.commit()?.capacity() >= 50_000_000);
+/// # Ok::<(), segfilter::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct UpdateOptions {
+    pub(super) target: Option<f64>,
+    capacity: Option<u64>,
+    pub(super) budget: usize,
+    pub(super) spill_folder: Option<PathBuf>,
+    threads: Option<usize>,
+}
+
+impl Default for UpdateOptions {
+    fn default() -> Self {
+        Self { target: None, capacity: None, budget: 256 << 20, spill_folder: None, threads: None }
+    }
+}
+
+/// What an update holds of its storage.
+pub(super) struct Origin {
+    pub storage: Box<dyn Storage>,
+    pub lock: Option<Box<dyn Send + Sync>>,
+    /// Of the manifest to replace.
+    pub version: Option<Version>,
+    /// The one that this update will commit.
+    pub generation: u64,
+    /// Runs that readers may have open: the live ones, and the retired ones with their times.
+    pub runs: Vec<(RunName, Option<u64>)>,
+}
+
+impl Origin {
+    fn lock(storage: impl Storage + 'static) -> Result<Self> {
+        Ok(Self {
+            lock: storage.lock()?,
+            storage: Box::new(storage),
+            version: None,
+            generation: 1,
+            runs: Vec::new(),
+        })
+    }
+
+    fn follow(&mut self, manifest: &Manifest) {
+        self.generation = manifest.generation + 1;
+        self.runs.extend(manifest.runs.iter().map(|entry| (entry.header.name, None)));
+        self.runs.extend(manifest.retired.iter().map(|&(name, time)| (name, Some(time))));
+    }
+}
+
+impl UpdateOptions {
+    /// The false candidates that a lookup may expect, from 1e-9 to 1,000. The default is 0.05, and each
+    /// halving costs a bit a pair. It counts when the catalog is made or [cleared](Update::clear).
+    pub fn false_candidates(self, per_lookup: f64) -> Self {
+        Self { target: Some(per_lookup), ..self }
+    }
+
+    /// The distinct (key, segment) pairs up to which that figure must hold. The default is 2 to 4 times
+    /// the first commit's, and each doubling costs a bit a pair. It counts when the catalog is made or
+    /// [cleared](Update::clear).
+    pub fn capacity(self, pairs: u64) -> Self {
+        Self { capacity: Some(pairs), ..self }
+    }
+
+    /// The memory for keys, beyond which they spill to disk. The default is 256 MiB, and the least 1 MiB.
+    pub fn memory_budget(self, bytes: usize) -> Self {
+        Self { budget: bytes, ..self }
+    }
+
+    /// Where to spill, at 8 bytes a pair. The default is the [storage's choice](Storage::scratch_folder).
+    pub fn spill_folder(self, path: impl AsRef<Path>) -> Self {
+        Self { spill_folder: Some(path.as_ref().to_owned()), ..self }
+    }
+
+    /// The most threads that a commit uses. The default is one for each core.
+    pub fn threads(self, count: usize) -> Self {
+        Self { threads: Some(count), ..self }
+    }
+
+    /// Starts an update of the catalog in `storage`, or of a new one if there is none.
+    pub fn begin<S: Scheme>(&self, storage: impl Storage + 'static) -> Result<Update<S>> {
+        self.check()?;
+        let mut origin = Origin::lock(storage)?;
+        let (base, version) = Catalog::open_versioned(&*origin.storage)?.unzip();
+        origin.version = version;
+        if let Some(base) = &base {
+            base.check_scheme(S::ID)?;
+            origin.follow(&base.0.manifest);
+        }
+        Update::new(self.clone(), origin, base)
+    }
+
+    /// Starts a new catalog that will replace the one in `storage`, which may be damaged or of another
+    /// key scheme.
+    pub fn begin_afresh<S: Scheme>(&self, storage: impl Storage + 'static) -> Result<Update<S>> {
+        self.check()?;
+        let mut origin = Origin::lock(storage)?;
+        if let Some((bytes, version)) = origin.storage.read_manifest()? {
+            origin.version = Some(version);
+            if let Ok(manifest) = Manifest::parse(&bytes) {
+                origin.follow(&manifest);
+            } else {
+                let files = origin.storage.list()?;
+                origin.runs.extend(files.iter().filter_map(|file| Some((RunName::parse(&file.name)?, None))));
+                if origin.runs.is_empty() && !Manifest::has_magic(&bytes) {
+                    return Err(Error::Invalid(format!("the file \"{MANIFEST_NAME}\" is not a catalog's")));
+                }
+                // The limit keeps a stray name from using up the generations.
+                let newest = origin.runs.iter().map(|(name, _)| name.generation).max();
+                origin.generation = newest.unwrap_or(0).min(u64::MAX / 2) + 1;
+            }
+        }
+        Update::new(self.clone(), origin, None)
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.budget < LEAST_BUDGET {
+            return Err(Error::Invalid(format!(
+                "a memory budget must be at least 1 MiB, not {} bytes",
+                self.budget
+            )));
+        }
+        if self.threads == Some(0) {
+            return Err(Error::Invalid("an update needs at least one thread".into()));
+        }
+        self.sizing(None).map(drop)
+    }
+
+    /// For a catalog that is made or cleared. One that is cleared keeps its target unless told another.
+    pub(super) fn sizing(&self, base: Option<&Catalog>) -> Result<Sizing> {
+        let target = self.target.or(base.map(Catalog::target_false_candidates));
+        Sizing::new(target.unwrap_or(DEFAULT_TARGET), self.capacity)
+    }
+
+    pub(super) fn thread_count(&self) -> usize {
+        self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get))
+    }
+}

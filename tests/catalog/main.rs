@@ -1,0 +1,4 @@
+//! The catalog, through its public API.
+
+mod model;
+mod support;
