@@ -1,1 +1,29 @@
 //! Bloom filters that keep taking keys.
+//!
+//! | Type | For |
+//! | --- | --- |
+//! | [`Bloom`] | a known number of keys |
+//! | [`ScalableBloom`] | any number of keys |
+//! | [`ConcurrentBloom`] | many threads |
+//! | [`StoredBloom`] | bits kept elsewhere, in a [`BitStore`] of your own |
+//! | `redis::RedisBloom` | many processes (feature `redis`) |
+//!
+//! Each can hash under a [`Secret`](crate::Secret), and each can become a [`Filter`](crate::Filter).
+
+mod block;
+mod bloom;
+mod concurrent;
+mod hashing;
+mod picture;
+mod scalable;
+mod store;
+mod table;
+
+pub use block::BlockOptions;
+pub use bloom::Bloom;
+pub use concurrent::ConcurrentBloom;
+pub use picture::picture_of;
+pub use scalable::ScalableBloom;
+pub use store::{BitStore, KeyBits, StoredBloom};
+
+pub use crate::kind::bloom::{Growth, Shape};

@@ -1,29 +1,53 @@
-//! Bloom filters. The kind's code is reserved, and every use of it is refused.
+//! Classic Bloom filters: a key sets a few bits anywhere in one array.
+//!
+//! Sizing and the probe sequence live here for every form, in memory or not. `formats/bloom.md`
+//! specifies what is stored.
+
+mod layout;
+mod reader;
+mod sequence;
+mod shape;
+mod stages;
+mod words;
 
 use std::sync::Arc;
 
+pub(crate) use layout::{Layout, Stage};
+pub(crate) use sequence::Stepping;
+pub use shape::Shape;
+pub use stages::Growth;
+pub(crate) use stages::Plan;
+pub(crate) use words::{BATCH, Word, Words, any_stage_contains, count_ones};
+
 use super::{Estimate, Family, Job, Sizing, Stored};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::format::header::Geometry;
 use crate::kernel::{Kernel, Reader};
 
 pub(super) struct Bloom;
 
-fn refuse<T>() -> Result<T> {
-    Err(Error::Unsupported("Bloom filters".into()))
-}
-
 impl Family for Bloom {
-    fn check(&self, _: Sizing) -> Result<()> {
-        refuse()
+    fn check(&self, sizing: Sizing) -> Result<()> {
+        match sizing {
+            Sizing::Rate(rate) => shape::check_rate_for_any_count(rate),
+            Sizing::BitsPerKey(_) => Ok(()),
+        }
     }
-    fn estimate(&self, _: Sizing, _: u64) -> Estimate {
-        unreachable!("no policy passes the check")
+
+    fn estimate(&self, sizing: Sizing, keys: u64) -> Estimate {
+        let shape = Shape::of(sizing, keys);
+        Estimate { payload_len: shape.bytes(), rate: shape.rate_with(keys) }
     }
-    fn build(&self, _: Sizing, _: Job<'_, '_>) -> Result<Geometry> {
-        refuse()
+
+    fn build(&self, sizing: Sizing, job: Job<'_, '_>) -> Result<Geometry> {
+        job.scratch.deduplicate(job.hashes, job.threads);
+        let shape = Shape::of(sizing, job.hashes.len() as u64);
+        let (words, _) = job.out.payload(shape.bytes())?.as_chunks_mut();
+        shape.insert_each(words, job.hashes, |_| ());
+        Ok(shape.encode())
     }
-    fn open<'a>(&self, _: Stored<'a>, _: Kernel) -> Result<Arc<dyn Reader + 'a>> {
-        refuse()
+
+    fn open<'a>(&self, stored: Stored<'a>, _: Kernel) -> Result<Arc<dyn Reader + 'a>> {
+        Ok(Arc::new(Layout::decode(stored)?))
     }
 }
