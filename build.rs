@@ -1,2 +1,39 @@
-//! Compiles the RocksDB shim.
-fn main() {}
+//! Compiles the C++ shim of the `rocksdb` feature. Without that feature it does nothing.
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    #[cfg(feature = "rocksdb")]
+    compile_shim();
+}
+
+#[cfg(feature = "rocksdb")]
+fn compile_shim() {
+    use std::{env, path::PathBuf};
+
+    println!("cargo::rerun-if-env-changed=DOCS_RS");
+    if env::var_os("DOCS_RS").is_some() {
+        return;
+    }
+    let sys = env::var_os("DEP_ROCKSDB_CARGO_MANIFEST_DIR").expect("librocksdb-sys names its sources");
+    let sources = PathBuf::from(sys).join("rocksdb");
+    let mut base = cc::Build::new();
+    base.cpp(true).std("c++20").define("NDEBUG", None).warnings(false);
+    base.include(sources.join("include")).include(sources);
+    if base.get_compiler().is_like_msvc() {
+        base.flag("-EHsc");
+    } else {
+        // A RocksDB that is installed as a library usually has no type information to derive from.
+        base.flag("-fno-rtti");
+    }
+
+    println!("cargo::rerun-if-changed=src/rocksdb/shim");
+    base.clone()
+        .files(["src/rocksdb/shim/policy.cc", "src/rocksdb/shim/tables.cc"])
+        .compile("segfilter_shim");
+
+    // Only the benchmark links this, and crates that depend on us do not compile it.
+    if option_env!("CARGO_PRIMARY_PACKAGE").is_some() {
+        println!("cargo::rerun-if-changed=benches/rocksdb/interfaces.cc");
+        base.file("benches/rocksdb/interfaces.cc").cargo_metadata(false).compile("segfilter_bench");
+    }
+}

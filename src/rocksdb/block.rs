@@ -1,0 +1,84 @@
+//! A filter as RocksDB stores it: see `formats/rocksdb-block.md`.
+//!
+//! RocksDB gives each block a length and a checksum, so the usual header shrinks to a short footer.
+
+use std::sync::Arc;
+
+use crate::error::{Error, Result};
+use crate::format::header::{Geometry, HEADER_LEN, Header};
+use crate::kernel::{Kernel, Reader};
+use crate::key::KeyHash;
+use crate::key::scheme::Bytes;
+use crate::kind::{Kind, Stored};
+use crate::policy::Policy;
+
+/// Stock RocksDB takes the zero for a Bloom filter of no probes, which matches everything.
+const MARK: [u8; 3] = *b"\0SG";
+const VERSION: u8 = 1;
+/// RocksDB's own filters end in five bytes too.
+const TRAILER_LEN: usize = 5;
+const FOOTER_LEN: usize = size_of::<Geometry>() + size_of::<u32>() + TRAILER_LEN;
+const SAVED_BYTES: u64 = (HEADER_LEN - FOOTER_LEN) as u64;
+
+/// A block that matches everything, under any policy.
+pub(super) const MATCH_ALL: &[u8] = &[0; TRAILER_LEN + 1];
+
+/// How many keys RocksDB's `MultiGet` probes at once.
+pub(super) const BATCH: usize = 32;
+
+pub(super) fn bytes_for(policy: &Policy, keys: u64) -> u64 {
+    policy.bytes_for(keys) - SAVED_BYTES
+}
+
+pub(super) fn keys_for(policy: &Policy, bytes: u64) -> u64 {
+    policy.keys_for(bytes.saturating_add(SAVED_BYTES))
+}
+
+/// Turns the uncompressed filter block in `buffer` into RocksDB's form, in place.
+pub(super) fn repack(buffer: &mut Vec<u8>) -> Result<&[u8]> {
+    let header = Header::parse(buffer)?;
+    let len = header.stored_len + FOOTER_LEN as u64;
+    // Stock RocksDB would look for the trailer of a longer block in the wrong place.
+    let (Ok(_), Ok(keys)) = (u32::try_from(len), u32::try_from(header.keys)) else {
+        return Err(Error::Limit(format!("a filter of {len} bytes, and RocksDB takes 4 GiB")));
+    };
+    buffer.reserve_exact(FOOTER_LEN);
+    buffer.extend(header.geometry);
+    buffer.extend(keys.to_le_bytes());
+    buffer.extend(MARK);
+    buffer.extend([VERSION, header.kind]);
+    Ok(&buffer[HEADER_LEN..])
+}
+
+/// An open block.
+pub(super) struct Block<'a>(Arc<dyn Reader + 'a>);
+
+impl<'a> Block<'a> {
+    /// Opens a block in O(1), or gives `None` for one that is RocksDB's own.
+    pub fn open(bytes: &'a [u8]) -> Result<Option<Self>> {
+        let short = || Error::Damaged(format!("a filter block of {} bytes is cut short", bytes.len()));
+        // RocksDB's own reader would answer "absent" for a bare trailer.
+        let (rest, &[mark @ .., version, kind]) =
+            bytes.split_last_chunk::<TRAILER_LEN>().filter(|(rest, _)| !rest.is_empty()).ok_or_else(short)?;
+        if mark != MARK {
+            return Ok(None);
+        }
+        if version != VERSION {
+            return Err(Error::NewerVersion(format!("RocksDB block version {version}")));
+        }
+        let (rest, &keys) = rest.split_last_chunk().ok_or_else(short)?;
+        let (payload, &geometry) = rest.split_last_chunk().ok_or_else(short)?;
+        let stored = Stored { keys: u32::from_le_bytes(keys).into(), geometry, payload };
+        Ok(Some(Self(Kind::from_code(kind)?.family().open(stored, Kernel::default())?)))
+    }
+
+    #[inline(always)]
+    pub fn may_contain(&self, key: &[u8]) -> bool {
+        self.0.may_contain(KeyHash::of(key).to_bits())
+    }
+
+    #[inline(always)]
+    pub fn may_contain_batch(&self, hashes: &[KeyHash<Bytes>], answers: &mut [bool]) {
+        self.0.may_contain_batch(KeyHash::as_bits(hashes), answers);
+    }
+}
