@@ -1,0 +1,154 @@
+//! A data folder on a local disk.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::{self, Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use bytes::Bytes;
+use walkdir::WalkDir;
+
+use super::source::{Source, SourceFile};
+use crate::error::{Error, Result};
+
+/// A folder tree on a local disk. Symbolic links are followed.
+///
+/// A file's identity is its modification time, change time and inode.
+#[derive(Clone, Debug)]
+pub struct Folder {
+    root: PathBuf,
+}
+
+impl Folder {
+    /// Fails unless `path` is a folder.
+    pub fn new(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        if !fs::metadata(path).map_err(Error::at(path))?.is_dir() {
+            return Err(Error::at(path)(ErrorKind::NotADirectory.into()));
+        }
+        Ok(Self { root: path::absolute(path).map_err(Error::at(path))? })
+    }
+
+    /// Where its index is by default: `DIR.segfilter`, beside the folder.
+    pub fn index_path(&self) -> Result<PathBuf> {
+        let named = match self.root.file_name() {
+            Some(_) => self.root.clone(),
+            None => self.root.canonicalize().map_err(Error::at(&self.root))?,
+        };
+        let Some(mut name) = named.file_name().map(ToOwned::to_owned) else {
+            return Err(Error::Invalid("nothing lies beside the root folder: give the index a path".into()));
+        };
+        name.push(".segfilter");
+        Ok(named.with_file_name(name))
+    }
+
+    /// Looks up one file, as [`Source::list`] would give it.
+    pub fn file(&self, relative: &str) -> Result<SourceFile> {
+        let path = self.root.join(relative);
+        Ok(describe(relative.into(), &fs::metadata(&path).map_err(Error::at(&path))?))
+    }
+
+    fn relative(&self, path: &Path) -> Result<String> {
+        match path.strip_prefix(&self.root).ok().and_then(Path::to_str) {
+            Some(relative) => Ok(relative.replace(path::MAIN_SEPARATOR, "/")),
+            None => Err(Error::Unsupported(format!("the name {path:?} is not UTF-8: rename the file"))),
+        }
+    }
+}
+
+impl Source for Folder {
+    fn location(&self) -> String {
+        self.root.to_string_lossy().replace(path::MAIN_SEPARATOR, "/")
+    }
+
+    fn list(&self) -> Result<Vec<SourceFile>> {
+        let mut files = Vec::new();
+        for entry in WalkDir::new(&self.root).follow_links(true) {
+            match entry.and_then(|entry| Ok((entry.metadata()?, entry))) {
+                Ok((metadata, entry)) if metadata.is_file() => {
+                    files.push(describe(self.relative(entry.path())?, &metadata));
+                }
+                Ok(_) => {}
+                Err(error) => {
+                    let (path, depth) = (error.path().unwrap_or(&self.root).to_owned(), error.depth());
+                    match error.into_io_error() {
+                        // A link back to a folder whose files are being listed.
+                        None => {}
+                        Some(cause) if depth == 0 || cause.kind() != ErrorKind::NotFound => {
+                            return Err(Error::at(&path)(cause));
+                        }
+                        // A broken link may stand for data on a disk that is not mounted.
+                        Some(_) if path.is_symlink() => {
+                            let path = self.relative(&path)?;
+                            files.push(SourceFile { path, size: 0, identity: String::new() });
+                        }
+                        // Deleted since its folder was read.
+                        Some(_) => {}
+                    }
+                }
+            }
+        }
+        Ok(files)
+    }
+
+    fn read(&self, file: &SourceFile, range: Range<u64>) -> Result<Bytes> {
+        let path = self.root.join(&file.path);
+        read_version(&path, file, range).map_err(Error::at(&path))
+    }
+}
+
+fn read_version(path: &Path, version: &SourceFile, range: Range<u64>) -> io::Result<Bytes> {
+    let mut file = File::open(path)?;
+    wait_for_next_tick(&file.metadata()?);
+    let len = range.end.min(version.size).saturating_sub(range.start);
+    let mut bytes = Vec::with_capacity(len as usize);
+    file.seek(SeekFrom::Start(range.start))?;
+    file.by_ref().take(len).read_to_end(&mut bytes)?;
+    let now = file.metadata()?;
+    if now.len() != version.size || identity(&now) != version.identity {
+        return Err(io::Error::other("it changed while it was being read"));
+    }
+    Ok(bytes.into())
+}
+
+/// File times move in ticks, so a second write within the tick of the first leaves the identity as it was.
+/// What is read once that tick is over belongs to the identity for good.
+fn wait_for_next_tick(metadata: &Metadata) {
+    let changed = change_time(metadata);
+    let whole_seconds = changed.subsec_nanos() == 0;
+    let tick = if whole_seconds { Duration::from_secs(2) } else { Duration::from_millis(20) };
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    // A time far ahead is another machine's clock, and waiting for ours would tell nothing.
+    if now.abs_diff(changed) < tick {
+        std::thread::sleep(changed + tick - now);
+    }
+}
+
+fn describe(path: String, metadata: &Metadata) -> SourceFile {
+    SourceFile { path, size: metadata.len(), identity: identity(metadata) }
+}
+
+fn since_1970(time: io::Result<SystemTime>) -> Duration {
+    time.ok().and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok()).unwrap_or_default()
+}
+
+fn identity(metadata: &Metadata) -> String {
+    #[cfg(unix)]
+    let inode = std::os::unix::fs::MetadataExt::ino(metadata);
+    #[cfg(not(unix))]
+    let inode = since_1970(metadata.created()).as_nanos();
+    let (modified, changed) = (since_1970(metadata.modified()), change_time(metadata));
+    format!("{:x}-{:x}-{inode:x}", modified.as_nanos(), changed.as_nanos())
+}
+
+#[cfg(unix)]
+fn change_time(metadata: &Metadata) -> Duration {
+    use std::os::unix::fs::MetadataExt;
+    Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32)
+}
+
+#[cfg(not(unix))]
+fn change_time(metadata: &Metadata) -> Duration {
+    since_1970(metadata.modified())
+}

@@ -1,0 +1,86 @@
+//! Finds columns in one file's schema.
+
+use parquet::basic::{ConvertedType, Repetition};
+use parquet::schema::types::{SchemaDescriptor, Type};
+
+use super::column_type::ColumnType;
+use super::names::{fold, quoted};
+use crate::error::{Error, Result};
+
+/// A column as SQL can name it.
+#[derive(Clone, Debug)]
+pub(super) struct Field {
+    /// The dotted path, as the file spells it.
+    pub name: String,
+    pub column_type: ColumnType,
+    /// Which of a row group's chunks holds it, if it is flat.
+    pub leaf: Option<usize>,
+    is_struct: bool,
+}
+
+/// Every column, and every field of a struct.
+pub(super) struct Schema(Vec<Field>);
+
+impl Schema {
+    pub fn new(descriptor: &SchemaDescriptor) -> Self {
+        let (mut fields, mut next_leaf) = (Vec::new(), 0);
+        let top = descriptor.root_schema().get_fields();
+        // Depth first, which is the order of the chunks. Below a list or a map there is no prefix.
+        let mut pending: Vec<(&Type, _)> = top.iter().rev().map(|node| (&**node, Some(String::new()))).collect();
+        while let Some((node, prefix)) = pending.pop() {
+            let info = node.get_basic_info();
+            let is_single = !info.has_repetition() || info.repetition() != Repetition::REPEATED;
+            let is_plain = info.logical_type_ref().is_none() && info.converted_type() == ConvertedType::NONE;
+            let is_struct = node.is_group() && is_single && is_plain;
+            let name = prefix.map(|prefix| prefix + node.name());
+            let leaf = (node.is_primitive() && is_single).then_some(next_leaf);
+            if node.is_group() {
+                let prefix = name.as_ref().filter(|_| is_struct).map(|name| format!("{name}."));
+                pending.extend(node.get_fields().iter().rev().map(|child| (&**child, prefix.clone())));
+            } else {
+                next_leaf += 1;
+            }
+            if let Some(name) = name {
+                let column_type = leaf.map_or(ColumnType::Nested, |leaf| ColumnType::of(&descriptor.column(leaf)));
+                fields.push(Field { name, column_type, leaf, is_struct });
+            }
+        }
+        Self(fields)
+    }
+
+    /// The column of that name, or `None` if an engine would read nulls for it.
+    pub fn find(&self, name: &str, file: &str) -> Result<Option<Field>> {
+        let wanted = fold(name);
+        let matches: Vec<_> = self.0.iter().filter(|field| fold(&field.name) == wanted).collect();
+        match matches[..] {
+            [field] => Ok(Some(field.clone())),
+            [] => {
+                // A dot also reaches into maps, variants and JSON.
+                let holds_it = |field: &&Field| {
+                    let rest = wanted.strip_prefix(&fold(&field.name));
+                    !field.is_struct && rest.is_some_and(|rest| rest.starts_with('.'))
+                };
+                let inside = Field { name: name.into(), column_type: ColumnType::Nested, leaf: None, is_struct: false };
+                Ok(self.0.iter().find(holds_it).map(|_| inside))
+            }
+            _ => Err(Error::Invalid(format!(
+                "the column {name:?} is ambiguous: {file:?} has {}",
+                quoted(matches.iter().map(|field| &field.name))
+            ))),
+        }
+    }
+
+    /// The names of the columns that can be indexed.
+    pub fn flat_names(&self) -> impl Iterator<Item = &String> {
+        self.0.iter().filter(|field| field.leaf.is_some()).map(|field| &field.name)
+    }
+}
+
+/// The error for a column that cannot be indexed, given those that can.
+pub(super) fn no_such_column<'a>(name: &str, is_nested: bool, flat: impl IntoIterator<Item = &'a String>) -> Error {
+    let flat = quoted(flat);
+    Error::Invalid(match is_nested {
+        true => format!("{name:?} is a list, a map or a whole struct, or lies in one; the flat columns are {flat}"),
+        false => format!("there is no column {name:?}; the columns are {flat}"),
+    })
+}

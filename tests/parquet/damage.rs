@@ -1,0 +1,113 @@
+//! Damage is an error or a candidate, never a lost row.
+
+use std::fs;
+
+use segfilter::Error;
+use segfilter::catalog::{Catalog, Update};
+use segfilter::parquet::{Doubt, ParquetFile};
+use segfilter::scheme::ColumnValues;
+
+use crate::support::Cell::Null;
+use crate::support::{Lake, ints, random, summary, text};
+
+#[test]
+fn an_unreadable_file_is_reported_and_stays_a_candidate() {
+    let lake = Lake::new();
+    lake.write_ids("good", &[&[1]]);
+    let good = fs::read(lake.path("good")).unwrap();
+    let mut bad_page = good.clone();
+    bad_page[4..12].fill(0xFF);
+    let encrypted = [&good[..good.len() - 1], b"E"].concat();
+    let files = [("cut", &good[..60]), ("empty.parquet", &[]), ("encrypted", &encrypted), ("page", &bad_page)];
+    for (name, bytes) in files {
+        fs::write(lake.path(name), bytes).unwrap();
+    }
+    for _ in 0..2 {
+        let unreadable = lake.index(&["id"]).unreadable;
+        assert!(unreadable.iter().map(|(name, _)| name).eq(files.iter().map(|(name, _)| name)));
+        assert_eq!(unreadable[2].1, "unsupported: it is encrypted");
+    }
+    let pruning = lake.prune("id = 2").unwrap();
+    assert_eq!(summary(&pruning), "cut:all empty.parquet:all encrypted:all page:0");
+    assert!(pruning.candidates.iter().all(|file| file.doubt == Some(Doubt::Unreadable)));
+}
+
+#[test]
+fn mutated_data_files_never_stop_a_run() {
+    let lake = Lake::new();
+    let group = vec![ints(0..20), [vec![Null], vec![text("a"); 19]].concat()];
+    let fields = "required int64 id; optional group s { optional binary t (STRING); }";
+    lake.write("good", fields, &[group.clone(), group]);
+    let (good, mut next) = (fs::read(lake.path("good")).unwrap(), random(2));
+    for number in 0..1000 {
+        let mut bytes = good.clone();
+        bytes[next(good.len())] ^= 1 << next(8);
+        fs::write(lake.path(&format!("{number}.parquet")), bytes).unwrap();
+    }
+    let report = lake.index(&["id", "s.t"]);
+    assert!(report.indexed > 100 && report.unreadable.len() > 100, "{}", report.indexed);
+    let kept = lake.prune("id = 7").unwrap().candidates;
+    for path in report.unreadable.iter().map(|(path, _)| path.as_str()).chain(["good"]) {
+        assert!(kept.iter().any(|file| file.path == path), "{path}");
+    }
+    for (path, _) in &report.unreadable {
+        let read = |file: ParquetFile| file.embedded_filters().and_then(|_| file.read_column("id", |_| {}));
+        let _ = ParquetFile::open(lake.path(path)).and_then(read);
+    }
+}
+
+#[test]
+fn a_damaged_index_is_an_error_until_it_is_rebuilt() {
+    let lake = Lake::new();
+    lake.write_ids("a", &[&[1], &[2]]);
+    lake.index(&["id"]);
+    let mut refused = 0;
+    for entry in fs::read_dir(lake.index_path()).unwrap() {
+        let path = entry.unwrap().path();
+        let good = fs::read(&path).unwrap();
+        for at in (0..good.len()).step_by(good.len() / 500 + 1) {
+            let mut flipped = good.clone();
+            flipped[at] ^= 1 << (at % 8);
+            for bytes in [&flipped, &good[..at]] {
+                fs::write(&path, bytes).unwrap();
+                match lake.prune("id = 2") {
+                    Ok(pruning) => assert_eq!(summary(&pruning), "a:1"),
+                    Err(_) => refused += 1,
+                }
+            }
+        }
+        fs::write(&path, good).unwrap();
+    }
+    assert!(refused > 400, "{refused}");
+    fs::write(lake.index_path().join("manifest"), "garbage").unwrap();
+    assert!(lake.indexer(&["id"]).run().is_err());
+    lake.indexer(&["id"]).rebuild(true).run().unwrap();
+    assert_eq!(lake.kept("id = 2"), "a:1");
+}
+
+#[test]
+fn mutated_file_tables_never_panic() {
+    let lake = Lake::new();
+    lake.write_ids("a", &[&[1], &[2]]);
+    lake.write("b", "required int32 other;", &[vec![ints([1])]]);
+    lake.index(&["id", "other"]);
+    let good = Catalog::open(lake.index_path()).unwrap().attachment().to_vec();
+    let prune_with = |table: Vec<u8>| {
+        let mut update = Update::<ColumnValues>::begin(lake.index_path()).unwrap();
+        update.set_attachment(table);
+        update.commit().unwrap();
+        lake.prune("id = 2 OR other IS NULL")
+    };
+    let digits: Vec<_> = (8..good.len()).filter(|&at| good[at].is_ascii_digit() && good[at - 1] == b':').collect();
+    let (mut next, mut opened) = (random(3), 0);
+    for round in 0..300 {
+        let mut table = good.clone();
+        let at = if round % 2 == 0 { digits[next(digits.len())] } else { next(good.len()) };
+        let replacements = ["", "1", "7", "null", "4294967295", "18446744073709551615"];
+        table.splice(at..=at, replacements[next(replacements.len())].bytes());
+        opened += usize::from(prune_with(table).is_ok());
+    }
+    assert!((20..280).contains(&opened), "{opened}");
+    assert!(matches!(prune_with(b"SEGFPQ\x02\0".into()), Err(Error::NewerVersion(_))));
+    assert!(matches!(prune_with(Vec::new()), Err(Error::Mismatch(_))));
+}
