@@ -40,7 +40,10 @@ fn find(folder: &Path, column: &str, text: &str) -> Result<(), Box<dyn Error>> {
             // A candidate only may hold the value, so the rows are still compared.
             for row in reader.get_row_group(row_group)?.get_row_iter(None)? {
                 let row = row?;
-                if row.get_column_iter().any(|(name, value)| name.eq_ignore_ascii_case(column) && *value == wanted) {
+                if row
+                    .get_column_iter()
+                    .any(|(name, value)| name.eq_ignore_ascii_case(column) && *value == wanted)
+                {
                     println!("{}, row group {row_group}: {row}", candidate.path);
                 }
             }

@@ -62,12 +62,14 @@ pub(super) fn hashes(column: ColumnDescPtr, pages: Vec<Page>) -> Decoder {
             decoder::<Int64Type>(column, pages, |&value| canonical::integer((value as u64).into()))
         }
         (Physical::INT64, _) => decoder::<Int64Type>(column, pages, move |&value| number(value)),
-        (Physical::INT96, _) => {
-            decoder::<Int96Type>(column, pages, |value| canonical::integer(i128::from(value.to_micros()) * 1000))
-        }
+        (Physical::INT96, _) => decoder::<Int96Type>(column, pages, |value| {
+            canonical::integer(i128::from(value.to_micros()) * 1000)
+        }),
         (Physical::FLOAT, _) => decoder::<FloatType>(column, pages, |&value| canonical::float(value.into())),
         (Physical::DOUBLE, _) => decoder::<DoubleType>(column, pages, |&value| canonical::float(value)),
-        (Physical::BYTE_ARRAY, _) => decoder::<ByteArrayType>(column, pages, move |value| bytes(value.data())),
+        (Physical::BYTE_ARRAY, _) => {
+            decoder::<ByteArrayType>(column, pages, move |value| bytes(value.data()))
+        }
         (Physical::FIXED_LEN_BYTE_ARRAY, _) => {
             decoder::<FixedLenByteArrayType>(column, pages, move |value| bytes(value.data()))
         }

@@ -71,7 +71,9 @@ impl Evaluation<'_> {
                 let mut common: Survivors = None;
                 for part in parts {
                     if let Some(mut own) = self.run(part, depth + 1)? {
-                        own.retain(|id| common.as_ref().is_none_or(|common| common.binary_search(id).is_ok()));
+                        own.retain(|id| {
+                            common.as_ref().is_none_or(|common| common.binary_search(id).is_ok())
+                        });
                         common = Some(own);
                     }
                 }
@@ -97,9 +99,8 @@ impl Evaluation<'_> {
                 self.step(&condition, self.values(column, values))
             }
             Predicate::IsNull { column } => self.step(&format!("{column} IS NULL"), self.nulls(column)),
-            Predicate::Other(text) => {
-                self.step(text, Err("only =, IN and IS NULL between a column and plain literals prune".into()))
-            }
+            Predicate::Other(text) => self
+                .step(text, Err("only =, IN and IS NULL between a column and plain literals prune".into())),
         }
     }
 
@@ -135,12 +136,17 @@ impl Evaluation<'_> {
 
     fn values(&self, name: &str, values: &[Literal]) -> Lookup {
         let (position, stored) = self.column(name)?;
-        let common = stored.iter().map(|stored| stored.column_type()).try_fold(ColumnType::Null, |common, own| {
-            common.widen(own).ok_or_else(|| format!("{name:?} is {common} in some files and {own} in others"))
-        })?;
+        let common =
+            stored.iter().map(|stored| stored.column_type()).try_fold(ColumnType::Null, |common, own| {
+                common
+                    .widen(own)
+                    .ok_or_else(|| format!("{name:?} is {common} in some files and {own} in others"))
+            })?;
         // Nothing equals a null.
         let values = values.iter().filter(|&value| *value != Literal::Null && common != ColumnType::Null);
-        let inexact = |value: &Literal| format!("{} has no single exact reading as {common}", shown(&value.to_string()));
+        let inexact = |value: &Literal| {
+            format!("{} has no single exact reading as {common}", shown(&value.to_string()))
+        };
         let hashes = values.map(|value| common.hash(value).ok_or_else(|| inexact(value)));
         Ok((position, hashes.collect::<Result<_, _>>()?))
     }

@@ -55,7 +55,8 @@ impl ParquetFile {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let name = path.file_name().and_then(|name| name.to_str());
-        let name = name.ok_or_else(|| Error::Invalid(format!("{path:?} does not end in a UTF-8 file name")))?;
+        let name =
+            name.ok_or_else(|| Error::Invalid(format!("{path:?} does not end in a UTF-8 file name")))?;
         let folder = Folder::new(path.with_file_name("."))?;
         let version = folder.file(name)?;
         let file = DataFile::open(&(Arc::new(folder) as Arc<dyn Source>), &version)?;
@@ -80,9 +81,15 @@ impl ParquetFile {
     }
 
     /// Gives `visit` the keys of the column's values, without its nulls, in batches.
-    pub fn read_column(&self, name: &str, mut visit: impl FnMut(&[KeyHash<ColumnValues>])) -> Result<ColumnType> {
+    pub fn read_column(
+        &self,
+        name: &str,
+        mut visit: impl FnMut(&[KeyHash<ColumnValues>]),
+    ) -> Result<ColumnType> {
         let field = self.file.schema.find(name, &self.name)?;
-        let Some((leaf, column_type)) = field.as_ref().and_then(|field| Some((field.leaf?, field.column_type))) else {
+        let Some((leaf, column_type)) =
+            field.as_ref().and_then(|field| Some((field.leaf?, field.column_type)))
+        else {
             return Err(no_such_column(name, field.is_some(), self.file.schema.flat_names()));
         };
         for row_group in 0..self.row_group_count() {
@@ -100,14 +107,17 @@ impl ParquetFile {
         let mut filters = Vec::new();
         for (row_group, group) in self.file.metadata.row_groups().iter().enumerate() {
             for chunk in group.columns() {
-                let Some(offset) = chunk.bloom_filter_offset().and_then(|offset| offset.try_into().ok()) else {
+                let Some(offset) = chunk.bloom_filter_offset().and_then(|offset| offset.try_into().ok())
+                else {
                     continue;
                 };
                 let bytes = match chunk.bloom_filter_length() {
                     Some(len) => len.max(0) as u64,
                     // Older writers give the length only in the filter's own header.
-                    None => guarded(|| Sbbf::read_from_column_chunk(chunk, &self.file.window(offset..u64::MAX)))?
-                        .map_or(0, |filter| filter.num_blocks() as u64 * BLOCK_LEN),
+                    None => {
+                        guarded(|| Sbbf::read_from_column_chunk(chunk, &self.file.window(offset..u64::MAX)))?
+                            .map_or(0, |filter| filter.num_blocks() as u64 * BLOCK_LEN)
+                    }
                 };
                 let (column, values) = (chunk.column_path().string(), chunk.num_values().max(0) as u64);
                 filters.push(EmbeddedFilter { row_group, column, offset, bytes, values });

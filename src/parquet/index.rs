@@ -100,7 +100,9 @@ impl Index {
     pub fn open(source: Arc<dyn Source>, storage: Arc<dyn Storage>) -> Result<Self> {
         let Some(catalog) = Catalog::open_in(&*storage)? else {
             let location = source.location();
-            return Err(Error::Invalid(format!("found no index of {location:?}: run `segfilter index` first")));
+            return Err(Error::Invalid(format!(
+                "found no index of {location:?}: run `segfilter index` first"
+            )));
         };
         Ok(Self { source, table: Table::of(&catalog)?, catalog })
     }
@@ -179,7 +181,12 @@ impl Index {
         Ok(())
     }
 
-    fn evaluate(&self, predicate: &Predicate, files: &[SourceFile], known: &[Known]) -> Result<(Survivors, Vec<Step>)> {
+    fn evaluate(
+        &self,
+        predicate: &Predicate,
+        files: &[SourceFile],
+        known: &[Known],
+    ) -> Result<(Survivors, Vec<Step>)> {
         let mut is_used = vec![false; self.table.shapes.len()];
         let mut shapes = Vec::new();
         let mut partitions: HashSet<_> = names::partition_columns(&self.source.location()).collect();
@@ -213,7 +220,9 @@ fn selection(known: &Known, survivors: &Survivors) -> Selection {
                 || (0..total).collect(),
                 |all| {
                     let own = all[all.partition_point(|&id| id < first)..].iter();
-                    own.take_while(|id| content.segments().contains(id)).map(|id| (id - first) as usize).collect()
+                    own.take_while(|id| content.segments().contains(id))
+                        .map(|id| (id - first) as usize)
+                        .collect()
                 },
             );
             Selection::RowGroups { keep, total }

@@ -164,7 +164,8 @@ impl Indexer {
         let reusable = old.filter(|old| !self.afresh && old.columns == columns && target == old_target);
         let mut indexed = None;
         if let Some(old) = reusable {
-            indexed = Some(self.index(&update, old, &files)?).filter(|(table, _)| table == old || !update.is_outgrown());
+            indexed = Some(self.index(&update, old, &files)?)
+                .filter(|(table, _)| table == old || !update.is_outgrown());
         }
         let rebuilt = old.is_some() && indexed.is_none();
         let (table, mut report) = match indexed {
@@ -174,7 +175,8 @@ impl Indexer {
                 self.index(&update, &Table { columns, ..Table::default() }, &files)?
             }
         };
-        let is_gone = |entry: &&Entry| entry.content != Content::NotParquet && table.entry(&entry.path).is_none();
+        let is_gone =
+            |entry: &&Entry| entry.content != Content::NotParquet && table.entry(&entry.path).is_none();
         report.removed = old.map_or(0, |old| old.files.iter().filter(is_gone).count());
         report.rebuilt = rebuilt;
 
@@ -224,14 +226,24 @@ impl Indexer {
         if self.threads > 0 {
             options = options.threads(self.threads);
         }
-        if self.afresh { options.begin_afresh(self.storage.clone()) } else { options.begin(self.storage.clone()) }
+        if self.afresh {
+            options.begin_afresh(self.storage.clone())
+        } else {
+            options.begin(self.storage.clone())
+        }
     }
 
     /// Changes `update` from holding the files in `old` to holding `files`.
-    fn index(&self, update: &Update<ColumnValues>, old: &Table, files: &[SourceFile]) -> Result<(Table, IndexReport)> {
+    fn index(
+        &self,
+        update: &Update<ColumnValues>,
+        old: &Table,
+        files: &[SourceFile],
+    ) -> Result<(Table, IndexReport)> {
         // An unreadable file is tried again, as the cause may have passed.
         let still_good = |file: &SourceFile| {
-            old.entry(&file.path).filter(|entry| entry.describes(file) && entry.content != Content::Unreadable)
+            old.entry(&file.path)
+                .filter(|entry| entry.describes(file) && entry.content != Content::Unreadable)
         };
         let (kept, unread): (Vec<_>, Vec<_>) = files.iter().partition(|file| still_good(file).is_some());
         let mut table = Table { columns: old.columns.clone(), ..Table::default() };
@@ -245,8 +257,16 @@ impl Indexer {
             source: &self.source,
             update,
             columns: &old.columns,
-            next_segment: old.files.iter().map(|entry| entry.content.segments().end).max().unwrap_or(0).into(),
-            advance: &|bytes| (self.on_progress)(Progress { done: done.fetch_add(bytes, Ordering::Relaxed) + bytes, total }),
+            next_segment: old
+                .files
+                .iter()
+                .map(|entry| entry.content.segments().end)
+                .max()
+                .unwrap_or(0)
+                .into(),
+            advance: &|bytes| {
+                (self.on_progress)(Progress { done: done.fetch_add(bytes, Ordering::Relaxed) + bytes, total })
+            },
         };
         let ingested = unread.par_iter().map(|file| ingest.file(file)).collect::<Result<Vec<_>>>()?;
 

@@ -7,12 +7,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use super::{canonical, names};
 use super::data_file::DataFile;
 use super::scan::Scan;
 use super::schema::{Field, no_such_column};
 use super::source::{Source, SourceFile};
 use super::table::{self, Shape};
+use super::{canonical, names};
 use crate::catalog::Update;
 use crate::error::{Error, Result};
 use crate::key::scheme::ColumnValues;
@@ -50,7 +50,9 @@ impl Ingest<'_> {
         let share = file.size / u64::from(row_groups.max(1));
         let failure = Mutex::new(None);
         (0..row_groups).into_par_iter().try_for_each(|row_group| {
-            if let Some(cause) = self.row_group(&data, &fields, row_group as usize, first + u64::from(row_group))? {
+            if let Some(cause) =
+                self.row_group(&data, &fields, row_group as usize, first + u64::from(row_group))?
+            {
                 *failure.lock().unwrap_or_else(PoisonError::into_inner) = Some(cause);
             }
             (self.advance)(share);
@@ -67,7 +69,13 @@ impl Ingest<'_> {
     }
 
     /// Adds the segment, and returns why it is incomplete, if it is.
-    fn row_group(&self, data: &DataFile, fields: &[Option<Field>], row_group: usize, segment: u64) -> Result<Option<Error>> {
+    fn row_group(
+        &self,
+        data: &DataFile,
+        fields: &[Option<Field>],
+        row_group: usize,
+        segment: u64,
+    ) -> Result<Option<Error>> {
         let has_rows = data.metadata.row_group(row_group).num_rows() != 0;
         let mut columns = fields.iter().enumerate().filter(|_| has_rows);
         let mut current: Option<(usize, Scan)> = None;
@@ -92,7 +100,8 @@ impl Ingest<'_> {
         };
         let mut failure = None;
         let batches = iter::from_fn(|| next_batch().map_err(|cause| failure = Some(cause)).ok()?).fuse();
-        let keys = batches.flat_map(|(position, batch)| batch.into_iter().map(canonical::keys_of_column(position)));
+        let keys =
+            batches.flat_map(|(position, batch)| batch.into_iter().map(canonical::keys_of_column(position)));
         self.update.add_hashes(segment, keys)?;
         Ok(failure)
     }
@@ -114,7 +123,8 @@ pub(super) fn find_column(source: &Arc<dyn Source>, files: &[SourceFile], name: 
     found.unwrap_or_else(|| {
         let (flat, is_nested, failure) = seen.into_inner().unwrap_or_else(PoisonError::into_inner);
         let location = source.location();
-        let mut partitions = files.iter().flat_map(|file| names::partition_columns(names::folders(&file.path)));
+        let mut partitions =
+            files.iter().flat_map(|file| names::partition_columns(names::folders(&file.path)));
         Err(match failure {
             Some(failure) if flat.is_empty() => {
                 Error::Invalid(format!("no Parquet file in {location:?} can be read: {failure}"))

@@ -149,7 +149,9 @@ impl ColumnType {
             }
             Self::Float { precision } => {
                 // Engines divide by the power of ten, so that must be exact too. None divides in 16 bits.
-                let divisor = 10_i128.checked_pow(written_scale).filter(|&power| power >> precision.clamp(24, 53) == 0)?;
+                let divisor = 10_i128
+                    .checked_pow(written_scale)
+                    .filter(|&power| power >> precision.clamp(24, 53) == 0)?;
                 let fives = divisor >> written_scale;
                 let numerator = (unscaled % fives == 0).then_some(unscaled / fives)?;
                 let is_exact = numerator != i128::MAX && numerator as f64 as i128 == numerator;
@@ -190,7 +192,10 @@ impl fmt::Display for Literal {
         let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
         let instant = |nanos: i128| {
             let second = i128::from(NANOS_A_SECOND);
-            DateTime::from_timestamp(nanos.div_euclid(second).try_into().ok()?, nanos.rem_euclid(second) as u32)
+            DateTime::from_timestamp(
+                nanos.div_euclid(second).try_into().ok()?,
+                nanos.rem_euclid(second) as u32,
+            )
         };
         let text = match *self {
             Self::Null => Some("NULL".into()),

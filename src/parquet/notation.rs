@@ -50,7 +50,9 @@ fn offset(zone: &str) -> Option<i64> {
         ("Z", "") => return Some(0),
         ("Z", _) => return None,
         (_, size) if has_shape(size, "00") => (size, "00"),
-        (_, size) if has_shape(size, "0000") || has_shape(size, "00:00") => (&size[..2], &size[size.len() - 2..]),
+        (_, size) if has_shape(size, "0000") || has_shape(size, "00:00") => {
+            (&size[..2], &size[size.len() - 2..])
+        }
         _ => return None,
     };
     let (hours, minutes) = (hours.parse::<i64>().ok()?, minutes.parse::<i64>().ok()?);

@@ -134,7 +134,8 @@ impl Scan {
                 pages.push(page);
             }
             let stored = Arc::new(Type::primitive_type_builder("position", Physical::INT32).build()?);
-            let column = ColumnDescriptor::new(stored, self.column.max_def_level(), 0, self.column.path().clone());
+            let column =
+                ColumnDescriptor::new(stored, self.column.max_def_level(), 0, self.column.path().clone());
             let positions = decode::decoder::<Int32Type>(column.into(), pages, |&position| position as u64);
             self.current = Some((positions, Gives::DictionaryPositions));
         } else {

@@ -26,7 +26,8 @@ impl Schema {
         let (mut fields, mut next_leaf) = (Vec::new(), 0);
         let top = descriptor.root_schema().get_fields();
         // Depth first, which is the order of the chunks. Below a list or a map there is no prefix.
-        let mut pending: Vec<(&Type, _)> = top.iter().rev().map(|node| (&**node, Some(String::new()))).collect();
+        let mut pending: Vec<(&Type, _)> =
+            top.iter().rev().map(|node| (&**node, Some(String::new()))).collect();
         while let Some((node, prefix)) = pending.pop() {
             let info = node.get_basic_info();
             let is_single = !info.has_repetition() || info.repetition() != Repetition::REPEATED;
@@ -41,7 +42,8 @@ impl Schema {
                 next_leaf += 1;
             }
             if let Some(name) = name {
-                let column_type = leaf.map_or(ColumnType::Nested, |leaf| ColumnType::of(&descriptor.column(leaf)));
+                let column_type =
+                    leaf.map_or(ColumnType::Nested, |leaf| ColumnType::of(&descriptor.column(leaf)));
                 fields.push(Field { name, column_type, leaf, is_struct });
             }
         }
@@ -60,7 +62,12 @@ impl Schema {
                     let rest = wanted.strip_prefix(&fold(&field.name));
                     !field.is_struct && rest.is_some_and(|rest| rest.starts_with('.'))
                 };
-                let inside = Field { name: name.into(), column_type: ColumnType::Nested, leaf: None, is_struct: false };
+                let inside = Field {
+                    name: name.into(),
+                    column_type: ColumnType::Nested,
+                    leaf: None,
+                    is_struct: false,
+                };
                 Ok(self.0.iter().find(holds_it).map(|_| inside))
             }
             _ => Err(Error::Invalid(format!(
@@ -77,10 +84,16 @@ impl Schema {
 }
 
 /// The error for a column that cannot be indexed, given those that can.
-pub(super) fn no_such_column<'a>(name: &str, is_nested: bool, flat: impl IntoIterator<Item = &'a String>) -> Error {
+pub(super) fn no_such_column<'a>(
+    name: &str,
+    is_nested: bool,
+    flat: impl IntoIterator<Item = &'a String>,
+) -> Error {
     let flat = quoted(flat);
     Error::Invalid(match is_nested {
-        true => format!("{name:?} is a list, a map or a whole struct, or lies in one; the flat columns are {flat}"),
+        true => format!(
+            "{name:?} is a list, a map or a whole struct, or lies in one; the flat columns are {flat}"
+        ),
         false => format!("there is no column {name:?}; the columns are {flat}"),
     })
 }

@@ -21,7 +21,9 @@ impl Predicate {
         let tokens = Tokenizer::new(&DuckDbDialect, sql).tokenize_with_location().map_err(not_sql)?;
         let mut operators = 0;
         let mut after_comma = false;
-        for token in tokens.iter().map(|token| &token.token).filter(|token| !matches!(token, Token::Whitespace(_))) {
+        for token in
+            tokens.iter().map(|token| &token.token).filter(|token| !matches!(token, Token::Whitespace(_)))
+        {
             let is_value = matches!(token, Token::Number(..) | Token::SingleQuotedString(_));
             operators += usize::from(!(is_value || after_comma || *token == Token::Comma));
             after_comma = *token == Token::Comma;

@@ -48,7 +48,11 @@ pub(super) struct Entry {
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub(super) enum Content {
     /// Row group `n` is the segment `first + n`.
-    Indexed { first: u64, row_groups: u32, shape: usize },
+    Indexed {
+        first: u64,
+        row_groups: u32,
+        shape: usize,
+    },
     Unreadable,
     NotParquet,
 }
@@ -75,7 +79,8 @@ pub(super) fn fields(schema: &Schema, columns: &[String], path: &str) -> Result<
 }
 
 pub(super) fn shape(fields: &[Option<Field>]) -> Shape {
-    let stored = |field: &Field| Stored { name: field.name.clone(), notation: field.column_type.to_notation() };
+    let stored =
+        |field: &Field| Stored { name: field.name.clone(), notation: field.column_type.to_notation() };
     fields.iter().map(|field| field.as_ref().map(stored)).collect()
 }
 
@@ -111,7 +116,8 @@ impl Table {
             VERSION => {}
             other => return Err(Error::NewerVersion(format!("file table version {other}"))),
         }
-        let damaged = |cause: &str| Error::Damaged(format!("the index's file table: {}", cause.escape_debug()));
+        let damaged =
+            |cause: &str| Error::Damaged(format!("the index's file table: {}", cause.escape_debug()));
         let table: Self = serde_json::from_slice(json).map_err(|cause| damaged(&cause.to_string()))?;
         table.check(catalog.segment_count()).map_err(damaged)?;
         Ok(table)

@@ -18,7 +18,8 @@ fn an_unreadable_file_is_reported_and_stays_a_candidate() {
     let mut bad_page = good.clone();
     bad_page[4..12].fill(0xFF);
     let encrypted = [&good[..good.len() - 1], b"E"].concat();
-    let files = [("cut", &good[..60]), ("empty.parquet", &[]), ("encrypted", &encrypted), ("page", &bad_page)];
+    let files =
+        [("cut", &good[..60]), ("empty.parquet", &[]), ("encrypted", &encrypted), ("page", &bad_page)];
     for (name, bytes) in files {
         fs::write(lake.path(name), bytes).unwrap();
     }
@@ -98,7 +99,8 @@ fn mutated_file_tables_never_panic() {
         update.commit().unwrap();
         lake.prune("id = 2 OR other IS NULL")
     };
-    let digits: Vec<_> = (8..good.len()).filter(|&at| good[at].is_ascii_digit() && good[at - 1] == b':').collect();
+    let digits: Vec<_> =
+        (8..good.len()).filter(|&at| good[at].is_ascii_digit() && good[at - 1] == b':').collect();
     let (mut next, mut opened) = (random(3), 0);
     for round in 0..300 {
         let mut table = good.clone();

@@ -9,7 +9,8 @@ use crate::support::Lake;
 #[test]
 fn the_hashes_are_those_in_the_specification() {
     let specification = include_str!("../../formats/parquet-index.md");
-    let examples = specification.split_once("## Examples").unwrap().1.lines().filter(|line| line.contains("`0x"));
+    let examples =
+        specification.split_once("## Examples").unwrap().1.lines().filter(|line| line.contains("`0x"));
     let mut count = 0;
     for line in examples {
         let cells: Vec<_> = line.split('`').skip(1).step_by(2).collect();
@@ -34,7 +35,8 @@ fn the_file_table_is_as_specified() {
     lake.write_ids("k=1/a", &[&[1], &[2]]);
     lake.index(&["ID"]);
     let catalog = Catalog::open(lake.index_path()).unwrap();
-    let table: Value = serde_json::from_slice(catalog.attachment().strip_prefix(b"SEGFPQ\x01\0").unwrap()).unwrap();
+    let table: Value =
+        serde_json::from_slice(catalog.attachment().strip_prefix(b"SEGFPQ\x01\0").unwrap()).unwrap();
     let file = segfilter::parquet::Folder::new(lake.data()).unwrap().file("k=1/a").unwrap();
     let content = json!({"indexed": {"first": 0, "row_groups": 2, "shape": 0}});
     let wanted = json!({

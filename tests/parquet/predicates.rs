@@ -68,7 +68,11 @@ fn a_name_finds_its_own_column_wherever_it_is() {
     let lake = Lake::new();
     let list = "optional group l (LIST) { repeated group list { optional int32 id; } }";
     let fields = format!("{list} optional group s {{ optional int32 id; }} required int32 id;");
-    lake.write("a", &fields, &[vec![ints([3]), ints([2]), ints([1])], vec![ints([3]), vec![Null], ints([5])]]);
+    lake.write(
+        "a",
+        &fields,
+        &[vec![ints([3]), ints([2]), ints([1])], vec![ints([3]), vec![Null], ints([5])]],
+    );
     lake.write("b", "required int64 id; required int32 other;", &[vec![ints([2]), ints([1])]]);
     lake.write("c", "required int32 other;", &[vec![ints([1])]]);
     lake.index(&["ID", "s.id"]);
@@ -85,7 +89,9 @@ fn a_name_finds_its_own_column_wherever_it_is() {
     assert!(!lake.prune("id IS NULL").unwrap().used_index);
     assert!(!lake.prune("s.id = 2").unwrap().used_index);
 
-    for (column, message) in [("nope", r#""ID", "id", "other", "s", "s.id""#), ("l", "is a list"), ("l.list.id", "is a list")] {
+    for (column, message) in
+        [("nope", r#""ID", "id", "other", "s", "s.id""#), ("l", "is a list"), ("l.list.id", "is a list")]
+    {
         let error = lake.indexer(&[column]).run().unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
     }
@@ -116,7 +122,9 @@ fn a_column_named_in_the_path_never_prunes() {
         assert_eq!(lake.kept("id = 5"), format!("{folder}/a:0"));
         let below = Folder::new(lake.data().join(folder)).unwrap();
         segfilter::parquet::Indexer::folder(below.location()).unwrap().columns(["id"]).run().unwrap();
-        assert!(!Index::folder(below.location()).unwrap().prune(&Predicate::equals("id", 5)).unwrap().used_index);
+        assert!(
+            !Index::folder(below.location()).unwrap().prune(&Predicate::equals("id", 5)).unwrap().used_index
+        );
     }
 }
 
@@ -148,7 +156,10 @@ fn an_engine_prunes_its_own_listing() {
         Selection::All(Doubt::Changed),
         Selection::All(Doubt::New),
     ];
-    assert_eq!(Index::folder(lake.data()).unwrap().select(&Predicate::equals("id", 2), &files).unwrap(), wanted);
+    assert_eq!(
+        Index::folder(lake.data()).unwrap().select(&Predicate::equals("id", 2), &files).unwrap(),
+        wanted
+    );
 }
 
 #[test]
@@ -163,7 +174,10 @@ fn long_conditions_work_and_endless_ones_are_refused() {
     let deep = (0..300).fold(Predicate::is_null("x"), |inner, _| Predicate::And(vec![inner]));
     assert!(matches!(Index::folder(lake.data()).unwrap().prune(&deep), Err(Error::Limit(_))));
     for sql in ["", "x =", "x = 'A' garbage", "x = 'A", "x = 'A'; DROP TABLE t"] {
-        assert!(lake.prune(sql).unwrap_err().to_string().starts_with("the condition is not valid SQL"), "{sql}");
+        assert!(
+            lake.prune(sql).unwrap_err().to_string().starts_with("the condition is not valid SQL"),
+            "{sql}"
+        );
     }
 }
 

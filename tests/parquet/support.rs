@@ -66,7 +66,13 @@ impl Lake {
         self.write_with(name, fields, groups, WriterProperties::default());
     }
 
-    pub fn write_with(&self, name: &str, fields: &str, groups: &[Vec<Vec<Cell>>], properties: WriterProperties) {
+    pub fn write_with(
+        &self,
+        name: &str,
+        fields: &str,
+        groups: &[Vec<Vec<Cell>>],
+        properties: WriterProperties,
+    ) {
         let schema = Arc::new(parse_message_type(&format!("message m {{ {fields} }}")).unwrap());
         let file = File::create(self.path(name)).unwrap();
         let mut writer = SerializedFileWriter::new(file, schema, properties.into()).unwrap();
@@ -105,12 +111,14 @@ impl Lake {
 pub fn summary(pruning: &Pruning) -> String {
     let list = |groups: &Vec<usize>| groups.iter().map(usize::to_string).collect::<Vec<_>>().join(",");
     let files = pruning.candidates.iter();
-    let files = files.map(|file| format!("{}:{}", file.path, file.row_groups.as_ref().map_or("all".into(), list)));
+    let files =
+        files.map(|file| format!("{}:{}", file.path, file.row_groups.as_ref().map_or("all".into(), list)));
     files.collect::<Vec<_>>().join(" ")
 }
 
 fn write_cells(writer: &mut ColumnWriter<'_>, cells: &[Cell], defined: i16) {
-    let levels: Vec<_> = cells.iter().map(|cell| if matches!(cell, Cell::Null) { 0 } else { defined }).collect();
+    let levels: Vec<_> =
+        cells.iter().map(|cell| if matches!(cell, Cell::Null) { 0 } else { defined }).collect();
     let repeats = vec![0; cells.len()];
     macro_rules! write_as {
         ($writer:ident, $cell:pat => $value:expr) => {{
@@ -131,7 +139,9 @@ fn write_cells(writer: &mut ColumnWriter<'_>, cells: &[Cell], defined: i16) {
         }
         ColumnWriter::FloatColumnWriter(out) => write_as!(out, Cell::Float(value) => *value as f32),
         ColumnWriter::DoubleColumnWriter(out) => write_as!(out, Cell::Float(value) => *value),
-        ColumnWriter::ByteArrayColumnWriter(out) => write_as!(out, Cell::Bytes(value) => value.clone().into()),
+        ColumnWriter::ByteArrayColumnWriter(out) => {
+            write_as!(out, Cell::Bytes(value) => value.clone().into())
+        }
         ColumnWriter::FixedLenByteArrayColumnWriter(out) => {
             write_as!(out, Cell::Bytes(value) => ByteArray::from(value.clone()).into())
         }

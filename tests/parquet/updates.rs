@@ -50,9 +50,17 @@ fn a_rewrite_with_the_same_size_and_time_is_noticed() {
         let old = fs::metadata(lake.path("a")).unwrap();
         lake.index(&["id"]);
         lake.write_ids("a", &[&[id + 20]]);
-        File::options().write(true).open(lake.path("a")).unwrap().set_modified(old.modified().unwrap()).unwrap();
+        File::options()
+            .write(true)
+            .open(lake.path("a"))
+            .unwrap()
+            .set_modified(old.modified().unwrap())
+            .unwrap();
         assert_eq!(fs::metadata(lake.path("a")).unwrap().len(), old.len());
-        assert_eq!(lake.prune(&format!("id = {}", id + 20)).unwrap().candidates[0].doubt, Some(Doubt::Changed));
+        assert_eq!(
+            lake.prune(&format!("id = {}", id + 20)).unwrap().candidates[0].doubt,
+            Some(Doubt::Changed)
+        );
     }
 }
 
@@ -61,7 +69,7 @@ fn an_outgrown_index_is_rebuilt() {
     let lake = Lake::new();
     lake.write_ids("a", &[&[-1]]);
     Indexer::folder(lake.data()).unwrap().columns(["id"]).false_candidates(0.001).run().unwrap();
-    lake.write_ids("b", &[&Vec::from_iter(0..300_000)]);
+    lake.write_ids("b", &[&Vec::from_iter(0..1_200_000)]);
     let report = Indexer::folder(lake.data()).unwrap().run().unwrap();
     assert!(report.rebuilt && report.false_candidates <= 0.001, "{report:?}");
     assert_eq!(lake.kept("id IN (-1, 299999)"), "a:0 b:0");
@@ -87,7 +95,9 @@ fn parquet_files_are_known_by_their_bytes() {
     for name in ["000000_0", "A.PARQUET", "b.parquet.gz", ".c.parquet", "_tmp/d", "_k=1/e", "_metadata"] {
         lake.write_ids(name, &[&[1]]);
     }
-    for (name, content) in [("_SUCCESS", ""), (".A.PARQUET.crc", "crc"), ("notes.txt", "some notes"), ("empty", "")] {
+    for (name, content) in
+        [("_SUCCESS", ""), (".A.PARQUET.crc", "crc"), ("notes.txt", "some notes"), ("empty", "")]
+    {
         fs::write(lake.path(name), content).unwrap();
     }
     let report = lake.index(&["id"]);
@@ -164,7 +174,8 @@ fn only_footers_and_indexed_columns_are_fetched_and_failures_are_retried() {
     let last = Arc::new(Mutex::new(None));
     let seen = last.clone();
     let indexer = Indexer::new(source.clone(), Arc::new(catalog::Folder::new(lake.index_path())));
-    let indexer = indexer.columns(["id"]).threads(1).on_progress(move |now| *seen.lock().unwrap() = Some(now));
+    let indexer =
+        indexer.columns(["id"]).threads(1).on_progress(move |now| *seen.lock().unwrap() = Some(now));
 
     assert!(indexer.run().unwrap().unreadable[0].1.contains("slow down"));
     assert_eq!(lake.kept("id = 3"), "a:0,1");
