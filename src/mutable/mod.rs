@@ -15,6 +15,8 @@ mod bloom;
 mod concurrent;
 mod hashing;
 mod picture;
+#[cfg(feature = "redis")]
+pub mod redis;
 mod scalable;
 mod store;
 mod table;
