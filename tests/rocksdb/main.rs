@@ -1,0 +1,11 @@
+//! The filter policy and the sidecars, against RocksDB itself.
+#![cfg(feature = "rocksdb")]
+
+mod adoption;
+#[cfg(feature = "cli")]
+mod cli;
+mod differential;
+mod options;
+mod sidecars;
+mod support;
+mod tables;
