@@ -17,16 +17,16 @@ use crate::error::Result;
 use crate::key::KeyHash;
 use crate::policy::Policy;
 
-/// Records an error or a panic, and gives `None` for it.
+/// Records a panic, and gives `None` for it.
 #[inline(always)]
-fn contain<T>(fault: Fault, work: impl FnOnce() -> Result<T>) -> Option<T> {
-    match catch_unwind(AssertUnwindSafe(work)) {
-        Ok(result) => result.inspect_err(|error| fault.record(error)).ok(),
-        Err(_) => {
-            fault.record(&"a panic");
-            None
-        }
-    }
+fn contain<T>(fault: Fault, work: impl FnOnce() -> T) -> Option<T> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| fault.record_panic(panic)).ok()
+}
+
+/// [`contain`] for errors too.
+#[inline(always)]
+fn attempt<T>(fault: Fault, work: impl FnOnce() -> Result<T>) -> Option<T> {
+    contain(fault, work)?.inspect_err(|error| fault.record(error)).ok()
 }
 
 #[unsafe(no_mangle)]
@@ -36,7 +36,7 @@ extern "C" fn segfilter_levels_parse(
     error: *mut c_void,
 ) -> Option<Box<LevelPolicy>> {
     // RocksDB swallows the error when it reads an OPTIONS file, so it is also a fault.
-    contain(Fault::Unbuilt, || {
+    attempt(Fault::Unbuilt, || {
         name.text().parse().map(Box::new).inspect_err(|cause: &crate::Error| {
             // SAFETY: the shim passes a function and the argument that it expects.
             unsafe { keep_error(error, Span::of(cause.to_string().as_bytes())) };
@@ -58,17 +58,17 @@ extern "C" fn segfilter_levels_choose(
 
 #[unsafe(no_mangle)]
 extern "C" fn segfilter_bytes_for(policy: &Policy, keys: usize) -> usize {
-    contain(Fault::Unbuilt, || Ok(block::bytes_for(policy, keys as u64) as usize)).unwrap_or(keys)
+    contain(Fault::Unbuilt, || block::bytes_for(policy, keys as u64) as usize).unwrap_or(keys)
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn segfilter_keys_for(policy: &Policy, bytes: usize) -> usize {
-    contain(Fault::Unbuilt, || Ok(block::keys_for(policy, bytes as u64) as usize)).unwrap_or(bytes)
+    contain(Fault::Unbuilt, || block::keys_for(policy, bytes as u64) as usize).unwrap_or(bytes)
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn segfilter_rate_for(policy: &Policy, keys: usize) -> f64 {
-    contain(Fault::Unbuilt, || Ok(policy.rate_for(keys as u64))).unwrap_or(1.0)
+    contain(Fault::Unbuilt, || policy.rate_for(keys as u64)).unwrap_or(1.0)
 }
 
 #[unsafe(no_mangle)]
@@ -81,7 +81,7 @@ extern "C" fn segfilter_collector_drop(_: Box<Collector>) {}
 
 #[inline(always)]
 fn collect(collector: &mut Collector, add: impl FnOnce(&mut Collector)) -> usize {
-    if catch_unwind(AssertUnwindSafe(|| add(collector))).is_err() {
+    if contain(Fault::Unbuilt, || add(collector)).is_none() {
         collector.mark_incomplete();
     }
     collector.len()
@@ -103,7 +103,7 @@ extern "C" fn segfilter_collector_add_pair(
 
 #[unsafe(no_mangle)]
 extern "C" fn segfilter_collector_finish(collector: &mut Collector) -> Span<'_> {
-    let built = contain(Fault::Unbuilt, || collector.build().map(ptr::from_ref));
+    let built = attempt(Fault::Unbuilt, || collector.build().map(ptr::from_ref));
     collector.reset();
     // SAFETY: the block is in the collector's heap buffer, which `reset` does not touch.
     Span::of(built.map_or(block::MATCH_ALL, |block| unsafe { &*block }))
@@ -111,7 +111,7 @@ extern "C" fn segfilter_collector_finish(collector: &mut Collector) -> Span<'_> 
 
 #[unsafe(no_mangle)]
 extern "C" fn segfilter_collector_verify(collector: &Collector, block: Span<'_>) -> bool {
-    contain(Fault::Unbuilt, || collector.verify(block.bytes())).is_some()
+    attempt(Fault::Unbuilt, || collector.verify(block.bytes())).is_some()
 }
 
 #[unsafe(no_mangle)]
@@ -132,7 +132,7 @@ const _: () = assert!(size_of::<Block>() == size_of::<[usize; 2]>());
 /// RocksDB keeps `bytes` in place for as long as the reader that holds `place`.
 #[unsafe(no_mangle)]
 extern "C" fn segfilter_block_open<'a>(bytes: Span<'a>, place: &mut MaybeUninit<Block<'a>>) -> Opened {
-    match contain(Fault::Unreadable, || Block::open(bytes.bytes())) {
+    match attempt(Fault::Unreadable, || Block::open(bytes.bytes())) {
         Some(Some(block)) => {
             place.write(block);
             Opened::Ours
@@ -150,7 +150,7 @@ unsafe extern "C" fn segfilter_block_drop(block: &mut MaybeUninit<Block<'_>>) {
 
 #[unsafe(no_mangle)]
 extern "C" fn segfilter_block_probe(block: &Block<'_>, key: Span<'_>) -> bool {
-    contain(Fault::Unreadable, || Ok(block.may_contain(key.bytes()))).unwrap_or(true)
+    contain(Fault::Unreadable, || block.may_contain(key.bytes())).unwrap_or(true)
 }
 
 #[unsafe(no_mangle)]
@@ -173,7 +173,6 @@ unsafe extern "C" fn segfilter_block_probe_batch(
             }
             block.may_contain_batch(&hashes[..keys.len()], answers);
         }
-        Ok(())
     });
     if probed.is_none() {
         answers.fill(true);

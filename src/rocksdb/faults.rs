@@ -1,5 +1,6 @@
 //! Counts the failures that RocksDB's filter interfaces have no way to report.
 
+use std::any::Any;
 use std::fmt::Display;
 use std::sync::{Mutex, PoisonError};
 
@@ -30,6 +31,13 @@ pub(super) enum Fault {
 }
 
 impl Fault {
+    /// Out of line, so that a probe saves no registers for it.
+    #[cold]
+    #[inline(never)]
+    pub fn record_panic(self, _: Box<dyn Any + Send>) {
+        self.record(&"a panic");
+    }
+
     #[cold]
     pub fn record(self, cause: &dyn Display) {
         let mut faults = FAULTS.lock().unwrap_or_else(PoisonError::into_inner);

@@ -4,22 +4,64 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use segfilter::{Filter, Policy};
 
 use crate::report::Report;
 
-/// The table's sidecar, bound to it. The caller saves it.
-pub fn build(_table: &Path, _policy: Policy) -> Result<Filter<'static>> {
-    bail!("SST files need segfilter's `rocksdb` feature")
+#[cfg(feature = "rocksdb")]
+mod tables {
+    use segfilter::rocksdb::Sst;
+
+    use super::*;
+
+    /// The table's sidecar, bound to it. The caller saves it.
+    pub fn build(table: &Path, policy: Policy) -> Result<Filter<'static>> {
+        Ok(Sst::open(table)?.build_sidecar(policy)?)
+    }
+
+    /// Adds the table's fields. `keys` and `bytes` (of its filter) go into the totals.
+    pub fn inspect(table: &Path, report: &mut Report) -> Result<()> {
+        let table = Sst::open(table)?;
+        let info = table.info();
+        report.add("column_family", info.column_family.clone());
+        report.add("comparator", info.comparator.clone());
+        // As text, since JavaScript rounds integers past 2^53.
+        report.add("segment", info.segment.map(|id| id.to_string()));
+        report.add("entries", info.entries);
+        report.add("range_deletions", info.range_deletions);
+        report.add("filter_policy", info.policy.as_deref().unwrap_or("none"));
+        report.add("keys", info.filter_keys);
+        report.add("bytes", info.filter_bytes);
+        report.add("bits_per_key", info.bits_per_key());
+        Ok(())
+    }
+
+    /// Fails unless `sidecar` is bound to this table and holds all of its keys.
+    pub fn verify(sidecar: &Filter<'_>, table: &Path) -> Result<()> {
+        Ok(Sst::open(table)?.verify_sidecar(sidecar)?)
+    }
 }
 
-/// Adds the table's fields. `keys` and `bytes` (of its filter) go into the totals.
-pub fn inspect(_table: &Path, _report: &mut Report) -> Result<()> {
-    bail!("SST files need segfilter's `rocksdb` feature")
+#[cfg(not(feature = "rocksdb"))]
+mod tables {
+    use super::*;
+
+    fn missing<T>() -> Result<T> {
+        anyhow::bail!("SST files need segfilter's `rocksdb` feature: install it with `--features rocksdb`")
+    }
+
+    pub fn build(_: &Path, _: Policy) -> Result<Filter<'static>> {
+        missing()
+    }
+
+    pub fn inspect(_: &Path, _: &mut Report) -> Result<()> {
+        missing()
+    }
+
+    pub fn verify(_: &Filter<'_>, _: &Path) -> Result<()> {
+        missing()
+    }
 }
 
-/// Fails unless `sidecar` is bound to this table and holds all of its keys.
-pub fn verify(_sidecar: &Filter<'_>, _table: &Path) -> Result<()> {
-    bail!("SST files need segfilter's `rocksdb` feature")
-}
+pub use tables::{build, inspect, verify};
