@@ -2,16 +2,17 @@
 
 use std::collections::VecDeque;
 
+use bytes::Bytes;
 use half::f16;
-use parquet::basic::{ConvertedType, Type as Physical};
+use parquet::basic::{ConvertedType, Encoding, Type as Physical};
 use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::column::reader::ColumnReaderImpl;
 use parquet::data_type::{
     BoolType, ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, FloatType, Int32Type, Int64Type,
     Int96Type,
 };
-use parquet::errors::Result;
-use parquet::schema::types::ColumnDescPtr;
+use parquet::errors::{ParquetError, Result};
+use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor, Type};
 
 use super::canonical;
 use super::column_type::ColumnType;
@@ -23,8 +24,8 @@ const BATCH_ROWS: usize = 1024;
 /// batch had: none at the end.
 pub(super) type Decoder = Box<dyn FnMut(&mut Vec<u64>) -> Result<usize>>;
 
-/// Decodes `pages` of `column` to hashes.
-pub(super) fn hashes(column: ColumnDescPtr, pages: Vec<Page>) -> Decoder {
+/// Decodes a page of `column` to hashes.
+pub(super) fn hashes(column: ColumnDescPtr, page: Page) -> Decoder {
     use ConvertedType::{INT_8, INT_16, UINT_8, UINT_16, UINT_32, UINT_64};
     let column_type = ColumnType::of(&column);
     let (scale, nanos_a_unit) = match column_type {
@@ -43,6 +44,10 @@ pub(super) fn hashes(column: ColumnDescPtr, pages: Vec<Page>) -> Decoder {
         (ColumnType::Float { .. }, &[low, high]) => canonical::float(f16::from_le_bytes([low, high]).into()),
         _ => canonical::bytes(value),
     };
+    if let Some(values) = plain_byte_arrays(&column, &page) {
+        return byte_arrays_in_place(&column, page, values, bytes);
+    }
+    let pages = vec![page];
     match (column.physical_type(), column.converted_type()) {
         (Physical::BOOLEAN, _) => decoder::<BoolType>(column, pages, move |&value| number(value.into())),
         // Writers differ on the spare bits of a narrow integer, and readers drop them.
@@ -76,19 +81,72 @@ pub(super) fn hashes(column: ColumnDescPtr, pages: Vec<Page>) -> Decoder {
     }
 }
 
+/// The part of a page that follows its levels, if that is byte arrays with a length before each.
+fn plain_byte_arrays(column: &ColumnDescriptor, page: &Page) -> Option<Bytes> {
+    let start = match *page {
+        _ if column.physical_type() != Physical::BYTE_ARRAY || page.encoding() != Encoding::PLAIN => {
+            return None;
+        }
+        Page::DataPage { .. } if column.max_def_level() == 0 => 0,
+        Page::DataPage { def_level_encoding: Encoding::RLE, ref buf, .. } => 4 + split_counted(buf)?.0.len(),
+        Page::DataPageV2 { def_levels_byte_len, rep_levels_byte_len, .. } => {
+            def_levels_byte_len.checked_add(rep_levels_byte_len)? as usize
+        }
+        _ => return None,
+    };
+    (start <= page.buffer().len()).then(|| page.buffer().slice(start..))
+}
+
+/// Splits off as many bytes as the first four say.
+#[inline]
+fn split_counted(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (len, rest) = bytes.split_first_chunk()?;
+    rest.split_at_checked(u32::from_le_bytes(*len) as usize)
+}
+
+/// A column reader counts a reference to the page for each byte array, which takes longer than hashing it.
+/// So it is asked only how many values there are, by reading the page as integers: each has at least four bytes.
+fn byte_arrays_in_place(
+    column: &ColumnDescriptor,
+    page: Page,
+    values: Bytes,
+    hash: impl Fn(&[u8]) -> u64 + 'static,
+) -> Decoder {
+    let (mut placeholders, mut used) = (integers(column, vec![page]), 0);
+    Box::new(move |out| {
+        let (start, mut rest) = (out.len(), &values[used..]);
+        let rows = placeholders(out)?;
+        for slot in &mut out[start..] {
+            let (value, after) =
+                split_counted(rest).ok_or_else(|| ParquetError::EOF("a page is cut short".into()))?;
+            (*slot, rest) = (hash(value), after);
+        }
+        used = values.len() - rest.len();
+        Ok(rows)
+    })
+}
+
+/// Decodes `pages` as if `column` held 32-bit integers, and gives those.
+pub(super) fn integers(column: &ColumnDescriptor, pages: Vec<Page>) -> Decoder {
+    let stored =
+        Type::primitive_type_builder("", Physical::INT32).build().expect("INT32 needs no annotation");
+    let column = ColumnDescriptor::new(stored.into(), column.max_def_level(), 0, column.path().clone());
+    decoder::<Int32Type>(column.into(), pages, |&value| value as u64)
+}
+
 /// Two's complement of any length. A decimal of 38 digits lies in the last 16 bytes.
 fn big_endian(bytes: &[u8]) -> i128 {
     let sign = bytes.first().map_or(0, |&first| i128::from(first as i8 >> 7));
     bytes.iter().fold(sign, |value, &byte| value << 8 | i128::from(byte))
 }
 
-pub(super) fn decoder<T: DataType>(
+fn decoder<T: DataType>(
     column: ColumnDescPtr,
     pages: Vec<Page>,
     convert: impl Fn(&T::T) -> u64 + 'static,
 ) -> Decoder {
     let mut reader = ColumnReaderImpl::<T>::new(column, Box::new(Pages(pages.into())));
-    let (mut levels, mut values) = (Vec::new(), Vec::new());
+    let (mut levels, mut values) = (Vec::new(), Vec::with_capacity(BATCH_ROWS));
     Box::new(move |out| {
         levels.clear();
         values.clear();

@@ -8,8 +8,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
 
+use super::find_column::find_column;
 use super::folder::Folder;
-use super::ingest::{Ingest, Ingested, find_column};
+use super::ingest::{Ingest, Ingested};
 use super::names::{self, fold};
 use super::source::{Source, SourceFile, list_data};
 use super::table::{Content, Entry, Table};

@@ -1,18 +1,17 @@
 //! Reads files into an update of the catalog, on all threads.
 
-use std::collections::BTreeSet;
 use std::iter;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::prelude::*;
 
+use super::canonical;
 use super::data_file::DataFile;
 use super::scan::Scan;
-use super::schema::{Field, no_such_column};
+use super::schema::Field;
 use super::source::{Source, SourceFile};
 use super::table::{self, Shape};
-use super::{canonical, names};
 use crate::catalog::Update;
 use crate::error::{Error, Result};
 use crate::key::scheme::ColumnValues;
@@ -105,36 +104,4 @@ impl Ingest<'_> {
         self.update.add_hashes(segment, keys)?;
         Ok(failure)
     }
-}
-
-/// Spells `name` as the first file that has it does. Failing that, it is an error that lists all columns.
-pub(super) fn find_column(source: &Arc<dyn Source>, files: &[SourceFile], name: &str) -> Result<String> {
-    let seen = Mutex::new((BTreeSet::new(), false, None));
-    let found = files.par_iter().by_exponential_blocks().find_map_first(|file| {
-        let opened = DataFile::open(source, file);
-        let mut seen = seen.lock().unwrap_or_else(PoisonError::into_inner);
-        let (flat, is_nested, failure) = &mut *seen;
-        let data = opened.map_err(|cause| *failure = Some(format!("{:?}: {cause}", file.path))).ok()??;
-        flat.extend(data.schema.flat_names().cloned());
-        let field = data.schema.find(name, &file.path).transpose()?;
-        *is_nested = true;
-        field.map(|field| field.leaf.map(|_| field.name)).transpose()
-    });
-    found.unwrap_or_else(|| {
-        let (flat, is_nested, failure) = seen.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let location = source.location();
-        let mut partitions =
-            files.iter().flat_map(|file| names::partition_columns(names::folders(&file.path)));
-        Err(match failure {
-            Some(failure) if flat.is_empty() => {
-                Error::Invalid(format!("no Parquet file in {location:?} can be read: {failure}"))
-            }
-            _ if flat.is_empty() => Error::Invalid(format!("{location:?} holds no Parquet files")),
-            _ if partitions.any(|partition| partition == names::fold(name)) => Error::Invalid(format!(
-                "{name:?} is a partition column, which engines prune by the path; the stored columns are {}",
-                names::quoted(&flat)
-            )),
-            _ => no_such_column(name, is_nested, &flat),
-        })
-    })
 }

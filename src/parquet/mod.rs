@@ -20,6 +20,7 @@ mod data_file;
 mod decode;
 mod evaluate;
 mod file;
+mod find_column;
 mod folder;
 mod index;
 mod indexer;
@@ -43,3 +44,7 @@ pub use indexer::{IndexReport, Indexer, Progress};
 pub use literal::Literal;
 pub use predicate::Predicate;
 pub use source::{Source, SourceFile};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/parquet.md")]
+struct Manual;

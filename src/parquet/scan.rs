@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use parquet::basic::{Encoding, Type as Physical};
+use parquet::basic::Encoding;
 use parquet::column::page::Page;
-use parquet::data_type::Int32Type;
 use parquet::errors::ParquetError;
 use parquet::file::serialized_reader::SerializedPageReader;
-use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor, Type};
+use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 
 use super::data_file::{DataFile, Window, guarded};
 use super::decode::{self, Decoder};
@@ -102,11 +101,13 @@ impl Scan {
 
     /// Replaces positions with the hashes of those entries that have not been given yet.
     fn look_up(&mut self, batch: &mut Vec<u64>) {
+        // Slices in locals stay in registers.
+        let (slots, dictionary, given) = (&mut batch[..], &self.dictionary[..], &mut self.given[..]);
         let mut kept = 0;
-        for index in 0..batch.len() {
-            let position = batch[index] as usize;
-            batch[kept] = self.dictionary[position];
-            kept += usize::from(!std::mem::replace(&mut self.given[position], true));
+        for index in 0..slots.len() {
+            let position = slots[index] as usize;
+            slots[kept] = dictionary[position];
+            kept += usize::from(!std::mem::replace(&mut given[position], true));
         }
         batch.truncate(kept);
     }
@@ -133,13 +134,9 @@ impl Scan {
                 len += page.buffer().len();
                 pages.push(page);
             }
-            let stored = Arc::new(Type::primitive_type_builder("position", Physical::INT32).build()?);
-            let column =
-                ColumnDescriptor::new(stored, self.column.max_def_level(), 0, self.column.path().clone());
-            let positions = decode::decoder::<Int32Type>(column.into(), pages, |&position| position as u64);
-            self.current = Some((positions, Gives::DictionaryPositions));
+            self.current = Some((decode::integers(&self.column, pages), Gives::DictionaryPositions));
         } else {
-            self.current = Some((decode::hashes(self.column.clone(), vec![page]), Gives::Hashes));
+            self.current = Some((decode::hashes(self.column.clone(), page), Gives::Hashes));
         }
         Ok(true)
     }
@@ -155,7 +152,7 @@ impl Scan {
             rep_level_encoding: Encoding::RLE,
             statistics: None,
         };
-        let mut entries = decode::hashes(required.into(), vec![plain]);
+        let mut entries = decode::hashes(required.into(), plain);
         self.dictionary.clear();
         while entries(&mut self.dictionary)? > 0 {}
         self.given = vec![false; self.dictionary.len()];

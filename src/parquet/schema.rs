@@ -89,10 +89,10 @@ pub(super) fn no_such_column<'a>(
     is_nested: bool,
     flat: impl IntoIterator<Item = &'a String>,
 ) -> Error {
-    let flat = quoted(flat);
+    let flat = Some(quoted(flat)).filter(|list| !list.is_empty()).unwrap_or("all nested".into());
     Error::Invalid(match is_nested {
         true => format!(
-            "{name:?} is a list, a map or a whole struct, or lies in one; the flat columns are {flat}"
+            "{name:?} is a list, a map or a whole struct, or lies in one; the other columns are {flat}"
         ),
         false => format!("there is no column {name:?}; the columns are {flat}"),
     })

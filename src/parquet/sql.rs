@@ -59,6 +59,7 @@ fn convert(condition: &Expr) -> Predicate {
             pair.map(|(column, values)| Predicate::In { column, values })
         }
         Expr::IsNull(operand) => column(operand).map(Predicate::is_null),
+        other if literal(other) == Some(true.into()) => Some(Predicate::And(Vec::new())),
         flag => column(flag).map(|column| Predicate::equals(column, true)),
     };
     known.unwrap_or_else(|| Predicate::Other(condition.to_string()))

@@ -69,10 +69,15 @@ fn an_outgrown_index_is_rebuilt() {
     let lake = Lake::new();
     lake.write_ids("a", &[&[-1]]);
     Indexer::folder(lake.data()).unwrap().columns(["id"]).false_candidates(0.001).run().unwrap();
-    lake.write_ids("b", &[&Vec::from_iter(0..1_200_000)]);
-    let report = Indexer::folder(lake.data()).unwrap().run().unwrap();
-    assert!(report.rebuilt && report.false_candidates <= 0.001, "{report:?}");
-    assert_eq!(lake.kept("id IN (-1, 299999)"), "a:0 b:0");
+    let rebuilt = (0..20).any(|file| {
+        lake.write_ids(&format!("b{file}"), &[&Vec::from_iter(file * 30_000..(file + 1) * 30_000)]);
+        let report = Indexer::folder(lake.data()).unwrap().run().unwrap();
+        assert!(report.false_candidates <= 0.001, "{report:?}");
+        assert_eq!(report.indexed, if report.rebuilt { file as usize + 2 } else { 1 });
+        report.rebuilt
+    });
+    assert!(rebuilt);
+    assert_eq!(lake.kept("id IN (-1, 29999)"), "a:0 b0:0");
 }
 
 #[test]

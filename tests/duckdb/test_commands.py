@@ -1,0 +1,102 @@
+"""The commands as a user meets them, on files that PyArrow and DuckDB wrote."""
+
+import datetime as dt
+import json
+
+import duckdb
+import pyarrow as pa
+
+
+def test_prune_prints_paths_and_explains(lake):
+    lake.write("k=1/a.parquet", {"id": ["x", "y"], "n": [1, 2]}, row_group_size=1)
+    lake.write("k=2/b.parquet", {"id": ["z"], "n": [3]})
+    assert "run `segfilter index` first" in lake.run("prune", lake.data, "--where", "id = 'y'", status=2).stderr
+    assert '"id", "n"' in lake.run("index", lake.data, "--column", "nope", status=2).stderr
+    assert "partition column" in lake.run("index", lake.data, "--column", "k", status=2).stderr
+    assert "2 read, 0 unchanged" in lake.index("id").stdout
+    assert "0 read, 2 unchanged" in lake.run("index", lake.data).stdout
+
+    def prune(where, *options):
+        done = lake.run("prune", lake.data, "--where", where, *options)
+        return done.stdout, done.stderr
+
+    assert prune("id = 'y' AND n > 1") == (f"{lake.data}/k=1/a.parquet\n", "")
+    assert prune("id = 'none'") == ("", "")
+    assert prune("id = 'none'", "--json") == ("[]\n", "")
+    assert '"di" is not indexed' in prune("di = 'y'")[1]
+    assert prune("id = 'y' AND n > 1", "--explain")[1].splitlines() == [
+        "segfilter: id = 'y': leaves 1 row group",
+        "segfilter: n > 1: keeps everything: only =, IN and IS NULL between a column and plain literals prune",
+        "segfilter: kept 1 of 2 files and 1 of 3 row groups; pruned 2 row groups",
+    ]
+    lake.write("c.parquet", {"id": ["w"]})
+    assert prune("id = 'none'")[1] == f"segfilter: {lake.data}/c.parquet: kept: new since indexing\n"
+
+
+def test_values_from_a_file(lake, tmp_path):
+    lake.write("a", {"id": list(range(0, 400, 2))}, row_group_size=50)
+    lake.index("id")
+    values = "".join(f"{value}\r\n" for value in [102, 398, *range(1, 100_000, 2)])
+    (tmp_path / "ids").write_text(values)
+    command = ["prune", lake.data, "--json", "--column", "id", "--values-from"]
+    assert json.loads(lake.run(*command, tmp_path / "ids").stdout)[0]["row_groups"] == [1, 3]
+    assert json.loads(lake.run(*command, "-", "--where", "id = 100", stdin=values).stdout)[0]["row_groups"] == [1]
+    inexact = lake.run(*command, "-", stdin="1\n1.6\n")
+    assert json.loads(inexact.stdout)[0]["row_groups"] == [0, 1, 2, 3]
+    assert "'1.6' has no single exact reading as integer" in inexact.stderr
+
+
+def test_unused_dictionary_entries_are_not_indexed(lake):
+    lake.write("a", {"tag": pa.array(["x", "y", "z"]).dictionary_encode()}, row_group_size=1)
+    lake.index("tag")
+    assert lake.kept("tag = 'y'") == {("a", 1)}
+
+
+def test_odd_files_are_reported_and_names_stay_text(lake):
+    lake.write(".hidden.parquet", {"id": [1]})
+    lake.write("two\nlines", {"id": [2]})
+    lake.path("\x1b[31m.parquet").write_text("not Parquet")
+    notes = lake.index("id").stderr
+    assert ".hidden.parquet: indexed, though it is hidden" in notes
+    assert "[31m.parquet: cannot be read" in notes
+    assert "\x1b" not in notes
+    assert "use --json" in lake.run("prune", lake.data, "--where", "id = 2", status=2).stderr
+    assert json.loads(lake.run("prune", lake.data, "--where", "id = 2", "--json").stdout) == [
+        {"path": f"{lake.data}/\x1b[31m.parquet", "row_groups": None},
+        {"path": f"{lake.data}/two\nlines", "row_groups": [0]},
+    ]
+
+
+def test_an_index_elsewhere_is_damaged_and_rebuilt(lake, tmp_path):
+    lake.write("a", {"id": [1]})
+    place = [lake.data, "--index", tmp_path / "elsewhere"]
+    lake.run("index", *place, "--column", "id")
+    assert not (tmp_path / "data.segfilter").exists()
+    manifest = tmp_path / "elsewhere/manifest"
+    manifest.write_bytes(manifest.read_bytes()[:-1])
+    failed = lake.run("prune", *place, "--where", "id = 1", status=2)
+    assert (failed.stdout, "--rebuild" in failed.stderr) == ("", True)
+    lake.run("index", *place, "--rebuild", "--column", "id")
+    assert lake.run("prune", *place, "--where", "id = 1").stdout == f"{lake.data}/a\n"
+
+
+def test_a_filter_from_a_column(lake, tmp_path):
+    days = [dt.date(2024, 1, 1) + dt.timedelta(days=number) for number in range(200)]
+    lake.write("a.parquet", {"day": [*days[::2], None], "other": days[:101]})
+    file, out = lake.path("a.parquet"), tmp_path / "days.segf"
+    assert "100 keys" in lake.run("build", file, "--column", "day", "--fpr", "1e-6", "-o", out).stdout
+    assert lake.run("query", out, *days).stdout.split() == [str(day) for day in days[::2]]
+    assert "date" in lake.run("query", out, "2024-01-01 13:00", status=2).stderr
+    lake.run("verify", out, "--against", file, "--column", "day")
+    assert "50 of its keys" in lake.run("verify", out, "--against", file, "--column", "other", status=2).stderr
+
+
+def test_inspect_lists_the_bloom_filters_that_duckdb_does(lake):
+    file = lake.path("a.parquet")
+    duckdb.execute(f"COPY (SELECT n % 100 AS id FROM range(10000) t(n)) TO '{file}' (ROW_GROUP_SIZE 4096)")
+    wanted = duckdb.execute(
+        f"SELECT row_group_id, path_in_schema, bloom_filter_offset, bloom_filter_length FROM parquet_metadata('{file}')"
+    ).fetchall()
+    filters = json.loads(lake.run("inspect", file, "--json").stdout)["files"][0]["bloom_filters"]
+    assert [(own["row_group"], own["column"], own["offset"], own["bytes"]) for own in filters] == wanted
+    assert len(wanted) > 1
