@@ -97,7 +97,9 @@ def prune(tool: str, folder: Path) -> None:
         if len(rows) != 1 or f"part-{file:04}" not in paths:
             sys.exit(f"wrong answer for {where}")
     own, peer = statistics.median(ours), statistics.median(theirs)
-    print(f"lookup, median: prune as a process {own * 1e3:.1f} ms, DuckDB with Bloom filters {peer * 1e3:.1f} ms")
+    print(
+        f"lookup, median: prune as a process {own * 1e3:.1f} ms, DuckDB with Bloom filters {peer * 1e3:.1f} ms"
+    )
     at_most("prune over DuckDB", own / peer, 0.1)
 
 
@@ -153,7 +155,9 @@ def memory(tool: str, folder: Path) -> None:
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
             while process.poll() is None:
                 status = Path(f"/proc/{process.pid}/status").read_text().splitlines()
-                peak = max([peak, *(int(line.split()[1]) / 1024 for line in status if line.startswith("VmHWM"))])
+                peak = max(
+                    [peak, *(int(line.split()[1]) / 1024 for line in status if line.startswith("VmHWM"))]
+                )
                 time.sleep(0.02)
         if process.returncode != 0:
             sys.exit("indexing failed")

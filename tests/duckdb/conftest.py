@@ -33,12 +33,16 @@ class Lake:
 
     def index(self, *columns):
         """So precisely that a test meets no false candidate."""
-        return self.run("index", self.data, "--false-candidates", "1e-7", *(f"--column={name}" for name in columns))
+        return self.run(
+            "index", self.data, "--false-candidates", "1e-7", *(f"--column={name}" for name in columns)
+        )
 
     def kept(self, where):
         """The (file, row group) pairs that survive."""
         files = json.loads(self.run("prune", self.data, "--json", f"--where={where}").stdout)
-        return {(str(Path(f["path"]).relative_to(self.data)), group) for f in files for group in f["row_groups"]}
+        return {
+            (str(Path(f["path"]).relative_to(self.data)), group) for f in files for group in f["row_groups"]
+        }
 
 
 @pytest.fixture

@@ -32,7 +32,15 @@ def numbers(types, values):
     def loose(value):
         plain = f"{Decimal(value):f}"
         near = plain + ("4" if "." in plain else ".4")
-        return [near, quoted(near), f"{plain}e0", quoted(f" {plain}"), quoted(f"{plain}e0"), f"{plain}::FLOAT", "true"]
+        return [
+            near,
+            quoted(near),
+            f"{plain}e0",
+            quoted(f" {plain}"),
+            quoted(f"{plain}e0"),
+            f"{plain}::FLOAT",
+            "true",
+        ]
 
     return Family(types, values, exact, loose)
 
@@ -45,7 +53,9 @@ def floats(types, values):
 
     def loose(value):
         near = value * (1 + 1e-9)
-        return [quoted(value), quoted(near)] + ([f"{value:.3f}", f"{near:.12f}", f"{near:e}"] * math.isfinite(value))
+        return [quoted(value), quoted(near)] + (
+            [f"{value:.3f}", f"{near:.12f}", f"{near:e}"] * math.isfinite(value)
+        )
 
     return Family(types, values, exact, loose)
 
@@ -81,23 +91,35 @@ def binaries(types, values):
     )
 
 
-MOMENTS = [dt.datetime.fromisoformat(text) for text in ["1969-12-31 23:59:59.999", "1970-01-01", "2024-01-01"]]
-MOMENTS += [MOMENTS[-1] + dt.timedelta(hours=hours, milliseconds=ms) for hours in (0, 9, 13) for ms in (1, 250)]
+MOMENTS = [
+    dt.datetime.fromisoformat(text) for text in ["1969-12-31 23:59:59.999", "1970-01-01", "2024-01-01"]
+]
+MOMENTS += [
+    MOMENTS[-1] + dt.timedelta(hours=hours, milliseconds=ms) for hours in (0, 9, 13) for ms in (1, 250)
+]
 LAST_DAY = dt.datetime.fromisoformat("9999-12-31")
 CENTS = [Decimal(text) for text in ["0.00", "5.00", "5.01", "5.10", "50.00", "-5.00", "-0.01", "9999999.99"]]
 TEXTS = ["", "007", "7", "7.0", "a", "A", "a ", "it's", "é", "\\x61", "true", "2024-01-01"]
 
 FAMILIES = {
     "small": numbers([pa.int8(), pa.int16(), pa.int32(), pa.int64()], [-128, -30, -1, 0, 1, 2, 7, 44, 127]),
-    "byte": numbers([pa.uint8(), pa.uint16(), pa.int16(), pa.decimal128(5, 1)], [0, 1, 2, 127, 128, 150, 255]),
+    "byte": numbers(
+        [pa.uint8(), pa.uint16(), pa.int16(), pa.decimal128(5, 1)], [0, 1, 2, 127, 128, 150, 255]
+    ),
     "word": numbers([pa.uint32(), pa.int64(), pa.uint64()], [0, 2**24, 2**24 + 1, 2**31, 2**32 - 1]),
     "long": numbers([pa.int64(), pa.decimal128(20, 0)], [-(2**63), -1, 0, 2**53, 2**53 + 1, 2**63 - 1]),
     "huge": numbers([pa.uint64(), pa.decimal128(30, 2)], [0, 1, 2**63, 2**64 - 2, 2**64 - 1]),
     "money": numbers([pa.decimal128(9, 2), pa.decimal128(18, 4), pa.decimal128(30, 3)], CENTS),
-    "half": floats([pa.float16(), pa.float32(), pa.float64()], [0.0, -0.0, 1.5, -2.25, 7.0, math.nan, math.inf]),
-    "single": floats([pa.float32(), pa.float64()], [0.10000000149011612, 0.5, 16777216.0, 16777218.0, -math.inf]),
+    "half": floats(
+        [pa.float16(), pa.float32(), pa.float64()], [0.0, -0.0, 1.5, -2.25, 7.0, math.nan, math.inf]
+    ),
+    "single": floats(
+        [pa.float32(), pa.float64()], [0.10000000149011612, 0.5, 16777216.0, 16777218.0, -math.inf]
+    ),
     "double": floats([pa.float64()], [0.1, 0.3, 0.1 + 0.2, 19.99, 2.0**53, -0.0, math.nan]),
-    "flag": Family([pa.bool_()], [True, False], lambda v: [str(v), quoted(v)], lambda v: [str(int(v)), "'t'"]),
+    "flag": Family(
+        [pa.bool_()], [True, False], lambda v: [str(v), quoted(v)], lambda v: [str(int(v)), "'t'"]
+    ),
     "text": Family(
         [pa.string(), pa.large_string(), pa.dictionary(pa.int32(), pa.string())],
         TEXTS,
@@ -110,19 +132,31 @@ FAMILIES = {
         [pa.uuid()],
         [uuid.UUID(int=number * (2**128 - 1) // 7).bytes for number in range(8)],
         lambda value: [quoted(uuid.UUID(bytes=value)), quoted(value.hex().upper()), f"UUID '{value.hex()}'"],
-        lambda value: [quoted(f"{{{uuid.UUID(bytes=value)}}}"), f"X'{value.hex()}'", f"'{value.hex()}'::UUID"],
+        lambda value: [
+            quoted(f"{{{uuid.UUID(bytes=value)}}}"),
+            f"X'{value.hex()}'",
+            f"'{value.hex()}'::UUID",
+        ],
     ),
     "day": Family(
         [pa.date32(), pa.date64()],
         [dt.date(1, 1, 1), dt.date(1969, 12, 31), dt.date(2024, 1, 1), dt.date(2024, 2, 29), LAST_DAY.date()],
         lambda value: [quoted(value), f"DATE '{value}'"],
-        lambda value: [quoted(f"{value} 13:00:00"), f"TIMESTAMP '{value}'", f"TIMESTAMPTZ '{value} 00:00:00+09'"],
+        lambda value: [
+            quoted(f"{value} 13:00:00"),
+            f"TIMESTAMP '{value}'",
+            f"TIMESTAMPTZ '{value} 00:00:00+09'",
+        ],
     ),
     "clock": Family(
         [pa.time32("ms"), pa.time64("us"), pa.time64("ns")],
         sorted({moment.time() for moment in MOMENTS}),
         lambda value: [quoted(value), f"TIME '{value}'"],
-        lambda value: [quoted(f"{value}+09"), quoted(value.isoformat("microseconds") + "4"), f"TIMETZ '{value}'"],
+        lambda value: [
+            quoted(f"{value}+09"),
+            quoted(value.isoformat("microseconds") + "4"),
+            f"TIMETZ '{value}'",
+        ],
     ),
     "local": timestamps(["ms", "us", "ns"], None, MOMENTS),
     "far": timestamps(["ms", "us"], None, [*MOMENTS[:3], LAST_DAY]),

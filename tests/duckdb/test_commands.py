@@ -10,7 +10,9 @@ import pyarrow as pa
 def test_prune_prints_paths_and_explains(lake):
     lake.write("k=1/a.parquet", {"id": ["x", "y"], "n": [1, 2]}, row_group_size=1)
     lake.write("k=2/b.parquet", {"id": ["z"], "n": [3]})
-    assert "run `segfilter index` first" in lake.run("prune", lake.data, "--where", "id = 'y'", status=2).stderr
+    assert (
+        "run `segfilter index` first" in lake.run("prune", lake.data, "--where", "id = 'y'", status=2).stderr
+    )
     assert '"id", "n"' in lake.run("index", lake.data, "--column", "nope", status=2).stderr
     assert "partition column" in lake.run("index", lake.data, "--column", "k", status=2).stderr
     assert "2 read, 0 unchanged" in lake.index("id").stdout
@@ -40,7 +42,9 @@ def test_values_from_a_file(lake, tmp_path):
     (tmp_path / "ids").write_text(values)
     command = ["prune", lake.data, "--json", "--column", "id", "--values-from"]
     assert json.loads(lake.run(*command, tmp_path / "ids").stdout)[0]["row_groups"] == [1, 3]
-    assert json.loads(lake.run(*command, "-", "--where", "id = 100", stdin=values).stdout)[0]["row_groups"] == [1]
+    assert json.loads(lake.run(*command, "-", "--where", "id = 100", stdin=values).stdout)[0][
+        "row_groups"
+    ] == [1]
     inexact = lake.run(*command, "-", stdin="1\n1.6\n")
     assert json.loads(inexact.stdout)[0]["row_groups"] == [0, 1, 2, 3]
     assert "'1.6' has no single exact reading as integer" in inexact.stderr
@@ -88,7 +92,9 @@ def test_a_filter_from_a_column(lake, tmp_path):
     assert lake.run("query", out, *days).stdout.split() == [str(day) for day in days[::2]]
     assert "date" in lake.run("query", out, "2024-01-01 13:00", status=2).stderr
     lake.run("verify", out, "--against", file, "--column", "day")
-    assert "50 of its keys" in lake.run("verify", out, "--against", file, "--column", "other", status=2).stderr
+    assert (
+        "50 of its keys" in lake.run("verify", out, "--against", file, "--column", "other", status=2).stderr
+    )
 
 
 def test_inspect_lists_the_bloom_filters_that_duckdb_does(lake):

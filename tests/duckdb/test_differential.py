@@ -26,7 +26,9 @@ def write(lake, rng, names, stranger):
     for file in range(FILES):
         columns = {name: column(rng, FAMILIES[name]) for name in names if file == 0 or rng.random() > 0.1}
         if file == FILES - 1:
-            columns[stranger] = column(rng, FAMILIES[rng.choice(["text", "small", "double", "far", "day", "blob"])])
+            columns[stranger] = column(
+                rng, FAMILIES[rng.choice(["text", "small", "double", "far", "day", "blob"])]
+            )
         fields = [column(rng, FAMILIES[name]) for name in names]
         missing = pa.array([rng.random() < 0.1 for _ in range(GROUPS * ROWS)])
         columns["s"] = pa.StructArray.from_arrays(fields, names, mask=missing)
