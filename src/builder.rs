@@ -12,6 +12,7 @@ use crate::kernel::Kernel;
 use crate::key::scheme::{Bytes, Scheme};
 use crate::key::{Key, KeyHash};
 use crate::kind::{Job, Scratch};
+use crate::memory;
 use crate::policy::{MAX_KEYS, Policy};
 
 /// Collects keys, in any order and with any duplicates, and builds their filter.
@@ -110,7 +111,7 @@ impl<S: Scheme> Builder<S> {
     pub fn add_hash(&mut self, hash: KeyHash<S>) {
         // Engines add each version of a key in a row, and these repeats should cost nothing.
         if self.hashes.last() != Some(&hash.to_bits()) {
-            self.hashes.push(hash.to_bits());
+            push(&mut self.hashes, hash.to_bits());
         }
     }
 
@@ -205,16 +206,30 @@ impl<S: Scheme> Extend<KeyHash<S>> for Builder<S> {
     fn extend<I: IntoIterator<Item = KeyHash<S>>>(&mut self, hashes: I) {
         let hashes = hashes.into_iter();
         // Only a hint: a long run of one key needs no room.
-        let _ = self.hashes.try_reserve(hashes.size_hint().0);
+        let _ = memory::reserve(&mut self.hashes, hashes.size_hint().0 as u64);
         // A local lets the compiler keep the length in a register.
         let mut own = Unwinding { hashes: std::mem::take(&mut self.hashes), home: &mut self.hashes };
         let mut last = own.hashes.last().copied();
         for hash in hashes.map(KeyHash::to_bits) {
             if last.replace(hash) != Some(hash) {
-                own.hashes.push(hash);
+                push(&mut own.hashes, hash);
             }
         }
     }
+}
+
+#[inline(always)]
+fn push(hashes: &mut Vec<u64>, hash: u64) {
+    #[cold]
+    fn grown(mut hashes: Vec<u64>) -> Vec<u64> {
+        // If there is no more memory, `push` will say so.
+        let _ = memory::reserve(&mut hashes, 64);
+        hashes
+    }
+    if hashes.len() == hashes.capacity() {
+        *hashes = grown(std::mem::take(hashes));
+    }
+    hashes.push(hash);
 }
 
 /// Puts the hashes back, even if the caller's iterator panics.

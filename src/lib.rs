@@ -7,6 +7,7 @@ mod format;
 mod kernel;
 mod key;
 mod kind;
+mod memory;
 mod policy;
 #[cfg(feature = "serde")]
 mod serialization;

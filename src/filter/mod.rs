@@ -7,7 +7,6 @@ mod pinned;
 use std::fmt;
 use std::io::Write;
 use std::path::Path;
-use std::sync::Arc;
 
 pub use inspection::{Checksum, Inspection};
 pub use open::OpenOptions;
@@ -16,7 +15,7 @@ use pinned::Pinned;
 use crate::error::{Error, Result};
 use crate::format::atomic::{self, Access};
 use crate::format::header::{HEADER_LEN, Header};
-use crate::kernel::Reader;
+use crate::kernel::SharedReader;
 use crate::key::scheme::{Scheme, SchemeId};
 use crate::key::{Key, KeyHash, Secret, mix};
 use crate::kind::{Kind, Stored};
@@ -47,7 +46,7 @@ use crate::kind::{Kind, Stored};
 #[repr(C)] // Keeps all that a probe reads at the front.
 pub struct Filter<'a> {
     /// Points into `block` or `inflated`, so it comes first and is dropped first.
-    reader: Arc<dyn Reader + 'a>,
+    reader: SharedReader<'a>,
     /// The scheme whose [`KeyHash`]es it holds. A keyed filter has none.
     hashed_as: Option<SchemeId>,
     scheme: SchemeId,

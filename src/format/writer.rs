@@ -2,8 +2,9 @@
 
 use super::codec;
 use super::header::{HEADER_LEN, Header};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::key::Secret;
+pub(crate) use crate::memory::reserve;
 
 const CACHE_LINE: usize = 64;
 
@@ -33,13 +34,6 @@ impl AsRef<[u8]> for AlignedBytes {
     fn as_ref(&self) -> &[u8] {
         &self.buffer[self.start..]
     }
-}
-
-/// Reserves room, or fails where `Vec` would abort.
-pub(crate) fn reserve<T>(buffer: &mut Vec<T>, more: u64) -> Result<()> {
-    buffer.try_reserve(usize::try_from(more).unwrap_or(usize::MAX)).map_err(|_| {
-        Error::Limit(format!("cannot allocate {} bytes", more.saturating_mul(size_of::<T>() as u64)))
-    })
 }
 
 /// Where a block goes.

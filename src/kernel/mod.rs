@@ -1,6 +1,7 @@
 //! Instruction sets. Each algorithm is written once over [`Lanes`], and compiled for each of them.
 #![allow(unsafe_code, reason = "kernels")]
 
+mod hoist;
 mod portable;
 mod probe;
 #[cfg(target_arch = "x86_64")]
@@ -9,7 +10,8 @@ mod x86;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
-pub(crate) use probe::{Probe, Reader, prefetch};
+pub(crate) use hoist::for_each_hoisted;
+pub(crate) use probe::{Probe, Reader, SharedReader, prefetch};
 
 /// An instruction set that this CPU has. All give the same bytes and answers, at different speeds.
 ///
@@ -100,7 +102,10 @@ pub(crate) trait Task {
 pub(crate) const LANES: usize = 8;
 pub(crate) const VECTOR_BYTES: usize = 4 * LANES;
 
-/// Operations on eight 32-bit lanes. Holding a value proves that the CPU has the instructions.
+/// Eight words, and a position for each.
+pub(crate) type Pairs = ([u64; LANES], [u64; LANES]);
+
+/// Operations on eight lanes. Holding a value proves that the CPU has the instructions.
 pub(crate) trait Lanes: Copy + Send + Sync + 'static {
     type Vector: Copy;
 
@@ -124,4 +129,11 @@ pub(crate) trait Lanes: Copy + Send + Sync + 'static {
     fn tops_disjoint(self, a: Self::Vector, b: Self::Vector) -> bool;
     /// Whether every bit of `bits` is set in `a`.
     fn covers(self, a: Self::Vector, bits: Self::Vector) -> bool;
+
+    /// Shifts each even word down to its lowest set bit, adds the distance to its position, and packs
+    /// those pairs at the front of `out`. Returns how many, and whether a word was dropped for being zero.
+    #[inline(always)]
+    fn pack_even(self, pairs: Pairs, out: (&mut [u64; LANES], &mut [u64; LANES])) -> (usize, bool) {
+        portable::pack_even(pairs, out)
+    }
 }

@@ -1,8 +1,9 @@
 //! Lanes as plain arrays, which compilers turn into NEON or SSE2.
 
 use std::array::from_fn;
+use std::num::NonZero;
 
-use super::{LANES, Lanes, VECTOR_BYTES};
+use super::{LANES, Lanes, Pairs, VECTOR_BYTES, for_each_hoisted};
 
 #[derive(Clone, Copy)]
 pub(super) struct Portable;
@@ -17,6 +18,29 @@ fn zip(a: Words, b: Words, operation: impl Fn(u32, u32) -> u32) -> Words {
 #[inline(always)]
 fn union(words: Words) -> u32 {
     words.into_iter().fold(0, |all, word| all | word)
+}
+
+#[inline(always)]
+pub(super) fn pack_even(
+    (words, positions): Pairs,
+    out: (&mut [u64; LANES], &mut [u64; LANES]),
+) -> (usize, bool) {
+    let (mut kept, mut saw_zero) = (0, false);
+    for_each_hoisted(
+        &words,
+        #[inline(always)]
+        |lane, word| {
+            let Some(word) = NonZero::new(word) else {
+                std::hint::cold_path();
+                saw_zero = true;
+                return;
+            };
+            let (skip, word) = (word.trailing_zeros(), word.get());
+            (out.0[kept % LANES], out.1[kept % LANES]) = (word >> skip, positions[lane] + u64::from(skip));
+            kept += (!word & 1) as usize;
+        },
+    );
+    (kept, saw_zero)
 }
 
 impl Lanes for Portable {

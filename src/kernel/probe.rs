@@ -1,5 +1,8 @@
 //! Single and batched probing, written once for every kind and kernel.
 
+use std::ptr::NonNull;
+use std::sync::Arc;
+
 use super::Lanes;
 use super::portable::Portable;
 
@@ -33,17 +36,42 @@ pub(crate) trait Reader: Send + Sync {
     fn describe(&self) -> String;
 }
 
-impl dyn Reader + '_ {
+/// A shared reader, with its address worked out once: finding it inside an `Arc<dyn _>` on each probe
+/// would take a fifth of the quickest one's time.
+#[derive(Clone)]
+pub(crate) struct SharedReader<'a> {
+    reader: NonNull<dyn Reader + 'a>,
+    owner: Arc<dyn Reader + 'a>,
+}
+
+// SAFETY: it is an `Arc` of something `Send` and `Sync`, and a shared pointer into it.
+unsafe impl Send for SharedReader<'_> {}
+// SAFETY: as above.
+unsafe impl Sync for SharedReader<'_> {}
+
+impl<'a> SharedReader<'a> {
+    pub fn new(owner: Arc<dyn Reader + 'a>) -> Self {
+        Self { reader: NonNull::from(&*owner), owner }
+    }
+
     #[inline(always)]
     pub fn may_contain(&self, hash: u64) -> bool {
-        // SAFETY: see the trait.
-        unsafe { self.one(hash) }
+        // SAFETY: `owner` keeps the reader alive, and `one` asks nothing.
+        unsafe { self.reader.as_ref().one(hash) }
     }
 
     #[inline(always)]
     pub fn may_contain_batch(&self, hashes: &[u64], answers: &mut [bool]) {
-        // SAFETY: see the trait.
-        unsafe { self.many(hashes, answers) }
+        // SAFETY: `many` asks nothing.
+        unsafe { self.owner.many(hashes, answers) }
+    }
+
+    pub fn expected_rate(&self) -> f64 {
+        self.owner.expected_rate()
+    }
+
+    pub fn describe(&self) -> String {
+        self.owner.describe()
     }
 }
 

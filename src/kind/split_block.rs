@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Estimate, Family, Job, Sizing, Stored};
 use crate::error::{Error, Result};
 use crate::format::header::Geometry;
-use crate::kernel::{Kernel, LANES, Lanes, Probe, Reader, Task, VECTOR_BYTES, prefetch};
+use crate::kernel::{Kernel, LANES, Lanes, Probe, Reader, Task, VECTOR_BYTES, for_each_hoisted, prefetch};
 
 /// From the Parquet format's specification.
 const SALTS: [u32; LANES] =
@@ -127,14 +127,21 @@ impl Task for Insert<'_> {
         const CACHED_BLOCKS: usize = 1 << 13;
         let Self { blocks, hashes } = self;
         let later = if blocks.len() > CACHED_BLOCKS { hashes.get(AHEAD..).unwrap_or_default() } else { &[] };
+        let (early, last) = hashes.split_at(later.len());
         let mut repeats = 0;
-        for (&hash, &coming) in hashes.iter().zip(later) {
-            prefetch(blocks, block_of(coming, blocks.len()));
-            repeats += usize::from(insert(lanes, blocks, hash));
-        }
-        for &hash in &hashes[later.len()..] {
-            repeats += usize::from(insert(lanes, blocks, hash));
-        }
+        for_each_hoisted(
+            early,
+            #[inline(always)]
+            |index, hash| {
+                prefetch(blocks, block_of(later[index], blocks.len()));
+                repeats += usize::from(insert(lanes, blocks, hash));
+            },
+        );
+        for_each_hoisted(
+            last,
+            #[inline(always)]
+            |_, hash| repeats += usize::from(insert(lanes, blocks, hash)),
+        );
         repeats
     }
 }

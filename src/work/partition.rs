@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use super::parallel;
+use crate::kernel::for_each_hoisted;
 
 /// A chunk and its copy fit the second-level cache.
 const MIN_CHUNK_LEN: usize = 1 << 14;
@@ -41,15 +42,22 @@ impl Partition {
         let chunks = hashes.chunks_mut(self.chunk_len).zip(self.ends.chunks_mut(parts));
         parallel::for_each(chunks, parallel::borrow(&mut self.copies, threads), |(chunk, next), copy| {
             copy.clear();
-            copy.extend(chunk.iter().inspect(|&&hash| next[part_of(hash)] += 1));
+            copy.extend_from_slice(chunk);
+            for_each_hoisted(copy, |_, hash| next[part_of(hash)] += 1);
             let mut start = 0;
             for place in next.iter_mut() {
                 start += std::mem::replace(place, start);
             }
-            for &hash in copy.iter() {
-                let place = &mut next[part_of(hash)];
-                chunk[*place as usize] = hash;
-                *place += 1;
+            // A store whose address waits for a load stalls the loads after it, so find the places first.
+            let mut places = [0_u32; 512];
+            for hashes in copy.chunks(places.len()) {
+                for_each_hoisted(hashes, |index, hash| {
+                    let next = &mut next[part_of(hash)];
+                    places[index] = std::mem::replace(next, *next + 1);
+                });
+                for_each_hoisted(&places[..hashes.len()], |index, place| {
+                    chunk[place as usize] = hashes[index]
+                });
             }
         });
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use segfilter::interop::xorfilter;
+use segfilter::interop::{bbloom, xorfilter};
 
 use crate::files;
 
@@ -40,7 +40,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let bytes = fs::read(&args.input).with_context(name)?;
     let filter = match args.library {
         Library::Xorfilter => xorfilter::import(&bytes),
-        Library::Bbloom => anyhow::bail!("bbloom files are not supported"),
+        Library::Bbloom => bbloom::import(&bytes),
     };
     files::save(&filter.with_context(name)?, &args.output)?;
     Ok(ExitCode::SUCCESS)

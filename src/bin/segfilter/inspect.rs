@@ -99,7 +99,7 @@ fn inspect_filter(path: &Path, among: usize, draw_bits: bool, report: &mut Repor
     report
         .add("percent_over_bound", bits_per_key.zip(bound).map(|(bits, bound)| 100.0 * (bits / bound - 1.0)));
     if draw_bits {
-        anyhow::bail!("only a Bloom filter has bits to draw");
+        report.add("bits", segfilter::mutable::picture_of(&filter)?.lines().collect::<Vec<_>>());
     }
     Ok(())
 }

@@ -8,20 +8,27 @@ use std::hint::select_unpredictable;
 
 use super::{Layout, Shape, fingerprint};
 use crate::error::Result;
-use crate::format::writer::reserve;
-use crate::kernel::{Kernel, Lanes, Task};
+use crate::kernel::{Kernel, Lanes, Task, for_each_hoisted, prefetch};
 use crate::key::mix::scale;
+use crate::memory::reserve;
 use crate::work::partition::Partition;
 
 const PART_KEYS: usize = 1 << 14;
 /// Past this many slots the order is freed before the block is allocated, which lowers the peak.
 const KEPT_SLOTS: usize = 1 << 19;
 
+/// Packed, so that a slot is nine bytes of one cache line.
+#[derive(Clone, Copy, Default)]
+#[repr(C, packed)]
+struct Cell {
+    /// The xor of the hashes in the slot; then the hash that was peeled from it; then its value.
+    word: u64,
+    count: u8,
+}
+
 #[derive(Default)]
 pub(super) struct Peeler {
-    /// For each slot, the xor of the hashes in it; then the hash that was peeled from it; then its value.
-    cells: Vec<u64>,
-    counts: Vec<u8>,
+    cells: Vec<Cell>,
     /// The slots peeled so far, and after them the slots that wait.
     order: Vec<u32>,
 }
@@ -37,8 +44,8 @@ impl Peeler {
     ) -> Result<bool> {
         let slots = layout.shape.slots();
         zeroed(&mut self.cells, slots)?;
-        zeroed(&mut self.counts, slots)?;
-        // A slot waits at most once, and one more place takes the writes that are not kept.
+
+        // A slot joins the order at most once, and one more place takes the writes that are not kept.
         zeroed(&mut self.order, slots + 1)?;
         let parts = if S::ORDERED { (hashes.len() / (2 * PART_KEYS) * 2).max(1) } else { 1 };
         partition.split(hashes, parts, 1, |hash| scale(layout.rehash.apply(hash), parts as u64).0 as usize);
@@ -59,7 +66,7 @@ impl Peeler {
 
     fn write_as<const BYTES: usize>(&self, payload: &mut [u8]) {
         for (slot, cell) in payload.as_chunks_mut::<BYTES>().0.iter_mut().zip(&self.cells) {
-            slot.copy_from_slice(&cell.to_le_bytes()[..BYTES]);
+            slot.copy_from_slice(&{ cell.word }.to_le_bytes()[..BYTES]);
         }
     }
 }
@@ -84,15 +91,17 @@ impl<S: Shape> Task for Attempt<'_, S> {
 
     #[inline(always)]
     fn run<L: Lanes>(self, _lanes: L) -> bool {
-        let Self { peeler: Peeler { cells, counts, order }, hashes, partition, parts, layout } = self;
+        let Self { peeler: Peeler { cells, order }, hashes, partition, parts, layout } = self;
         let shape = layout.shape;
-        let mut graph = Graph { shape, cells, counts, order, peeled: 0, complete: 0 };
+        let mut graph = Graph { shape, cells, order, peeled: 0, complete: 0 };
         for part in 0..parts {
             let mut overflowed = false;
             for run in partition.runs(part) {
-                for &hash in &hashes[run] {
-                    overflowed |= graph.add(layout.rehash.apply(hash));
-                }
+                for_each_hoisted(
+                    &hashes[run],
+                    #[inline(always)]
+                    |_, hash| overflowed |= graph.add(layout.rehash.apply(hash)),
+                );
             }
             if overflowed {
                 return false;
@@ -109,12 +118,12 @@ impl<S: Shape> Task for Attempt<'_, S> {
     }
 }
 
-/// `cells` and `counts` have an element for each of the shape's slots, and `order` one more.
+/// `cells` has an element for each of the shape's slots.
 struct Graph<'a, S> {
     shape: S,
-    cells: &'a mut [u64],
-    counts: &'a mut [u8],
+    cells: &'a mut [Cell],
     order: &'a mut [u32],
+
     peeled: usize,
     /// The slots below this one have all of their keys.
     complete: usize,
@@ -124,61 +133,95 @@ impl<S: Shape> Graph<'_, S> {
     /// Returns whether a count overflowed, which takes duplicates or chosen keys.
     #[inline(always)]
     fn add(&mut self, hash: u64) -> bool {
+        let mut overflowed = false;
         for slot in self.shape.positions(hash) {
             // SAFETY: a shape's positions are below its slots.
-            let (cell, count) =
-                unsafe { (self.cells.get_unchecked_mut(slot), self.counts.get_unchecked_mut(slot)) };
-            *cell ^= hash;
-            *count = count.wrapping_add(1);
-            if *count == 0 {
-                return true;
-            }
+            let cell = unsafe { self.cells.get_unchecked_mut(slot) };
+            cell.word ^= hash;
+            cell.count = cell.count.wrapping_add(1);
+            overflowed |= cell.count == 0;
         }
-        false
+        overflowed
     }
 
     #[inline(always)]
     fn peel_below(&mut self, complete: usize) {
-        let (mut peeled, mut next, mut end) = (self.peeled, self.peeled, self.peeled);
-        for (slot, &count) in (self.complete..).zip(&self.counts[self.complete..complete]) {
-            self.order[end] = slot as u32;
-            end += usize::from(count == 1);
+        const BATCH: usize = 64;
+        let (mut next, mut end) = (self.peeled, self.peeled);
+        let [mut hashes, mut peeled] = [[0; BATCH]; 2];
+        let mut touched = [[0; 2]; BATCH];
+        for start in (self.complete..complete).step_by(BATCH) {
+            let cells = &self.cells[start..complete.min(start + BATCH)];
+            for ((entry, cell), slot) in hashes.iter_mut().zip(cells).zip(start..) {
+                *entry = candidate(slot, cell.count == 1);
+            }
+            end = enqueue(self.order, end, &hashes[..cells.len()]);
         }
         while next < end {
-            // SAFETY: `order` holds only slots. Counts are exact and, once complete, only fall, so a slot
-            // joins it at most once, and `peeled <= next < end <= slots`.
-            unsafe {
-                let slot = *self.order.get_unchecked(next) as usize;
-                next += 1;
-                // Its key may have gone through another slot meanwhile. Then the cell is zero, and
-                // nothing below changes anything.
-                let (hash, live) = (*self.cells.get_unchecked(slot), *self.counts.get_unchecked(slot));
-                *self.order.get_unchecked_mut(peeled) = slot as u32;
-                peeled += usize::from(live);
-                let stand_in = (slot as u64).wrapping_mul(crate::key::mix::GOLDEN);
-                for other in self.shape.positions(select_unpredictable(live != 0, hash, stand_in)) {
-                    *self.cells.get_unchecked_mut(other) ^= hash;
-                    let count = self.counts.get_unchecked_mut(other);
-                    *count -= live;
-                    *self.order.get_unchecked_mut(end) = other as u32;
-                    end += usize::from(u8::from((*count == 1) & (other < complete)) & live);
-                }
-                *self.cells.get_unchecked_mut(slot) = hash;
+            let len = (end - next).min(BATCH);
+            for ((hash, entry), &slot) in hashes.iter_mut().zip(&mut peeled).zip(&self.order[next..end]) {
+                (*hash, *entry) = (self.cells[slot as usize].word, slot.into());
             }
+            let (shape, cells) = (self.shape, &mut *self.cells);
+            for_each_hoisted(
+                &hashes[..len],
+                #[inline(always)]
+                |index, hash| {
+                    let (own, [a, b, c]) = (peeled[index] as usize, shape.positions(hash));
+                    // The key may have gone through another slot meanwhile. Then nothing changes.
+                    // SAFETY: `order` holds only slots.
+                    let live = unsafe { cells.get_unchecked(own) }.count;
+                    peeled[index] |= u64::from(live) << 32;
+                    for (slot, entry) in [a, b].into_iter().zip(&mut touched[index]) {
+                        let slot = select_unpredictable(slot == own, c, slot);
+                        // SAFETY: a shape's positions are below its slots.
+                        let cell = unsafe { cells.get_unchecked_mut(slot) };
+                        cell.count -= live;
+                        cell.word ^= hash & u64::from(live).wrapping_neg();
+                        *entry = candidate(slot, (cell.count == 1) & (slot < complete) & (live != 0));
+                    }
+                },
+            );
+            next += len;
+            self.peeled = enqueue(self.order, self.peeled, &peeled[..len]);
+            end = enqueue(self.order, end, touched[..len].as_flattened());
         }
-        (self.peeled, self.complete) = (peeled, complete);
+        self.complete = complete;
     }
 
     #[inline(always)]
     fn assign(&mut self) {
-        for &slot in self.order[..self.peeled].iter().rev() {
+        const AHEAD: usize = 32;
+        let order = &self.order[..self.peeled];
+        for (index, &slot) in order.iter().enumerate().rev() {
             // SAFETY: `order` holds only slots, and a shape's positions are below its slots.
             unsafe {
-                let hash = *self.cells.get_unchecked(slot as usize);
-                let [a, b, c] = self.shape.positions(hash).map(|other| *self.cells.get_unchecked(other));
+                prefetch(self.cells, *order.get_unchecked(index.saturating_sub(AHEAD)) as usize);
+                let hash = self.cells.get_unchecked(slot as usize).word;
+                let [a, b, c] = self.shape.positions(hash).map(|other| self.cells.get_unchecked(other).word);
                 // One of the three is this slot, which still holds the hash.
-                *self.cells.get_unchecked_mut(slot as usize) = fingerprint(hash) ^ a ^ b ^ c ^ hash;
+                self.cells.get_unchecked_mut(slot as usize).word = fingerprint(hash) ^ a ^ b ^ c ^ hash;
             }
         }
     }
+}
+
+/// A slot, and whether it is to join the order.
+#[inline(always)]
+fn candidate(slot: usize, joins: bool) -> u64 {
+    slot as u64 | u64::from(joins) << 32
+}
+
+/// Returns the order's new end.
+#[inline(always)]
+fn enqueue(order: &mut [u32], mut end: usize, candidates: &[u64]) -> usize {
+    for_each_hoisted(
+        candidates,
+        #[inline(always)]
+        |_, candidate| {
+            order[end] = candidate as u32;
+            end += (candidate >> 32) as usize;
+        },
+    );
+    end
 }

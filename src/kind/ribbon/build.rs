@@ -8,7 +8,7 @@ use super::layout::{GROUP_SLOTS, Layout};
 use super::size::{WINDOW_BUCKETS, Width, buckets_for};
 use super::solve::solve;
 use crate::error::Result;
-use crate::kernel::{Lanes, Task};
+use crate::kernel::{Lanes, Task, for_each_hoisted};
 use crate::key::mix::scale;
 use crate::kind::Job;
 use crate::work::parallel;
@@ -92,9 +92,9 @@ impl<'a> Window<'a> {
         let buckets = (all_buckets - self.index * WINDOW_BUCKETS).min(WINDOW_BUCKETS);
         let mut counts = [0_u32; WINDOW_BUCKETS];
         for run in self.runs() {
-            for &hash in run {
-                counts[scale(hash, all_buckets as u64).0 as usize % WINDOW_BUCKETS] += 1;
-            }
+            for_each_hoisted(run, |_, hash| {
+                counts[scale(hash, all_buckets as u64).0 as usize % WINDOW_BUCKETS] += 1
+            });
         }
         let spread = self.shared.width.spread(self.shared.partition.len_of(self.index), self.groups);
         let first_slot = (self.first_group * GROUP_SLOTS) as u32;
@@ -129,7 +129,7 @@ impl Task for (Window<'_>, &mut Vec<u64>) {
             buckets::slot_in(extents[bucket as usize % WINDOW_BUCKETS], fraction)
         };
         let slots = window.groups * GROUP_SLOTS;
-        let mut elimination = Elimination::new(settled, slots);
+        let mut elimination = Elimination::new(lanes, settled, slots);
         for mut run in window.runs() {
             while !run.is_empty() && !elimination.saw_redundant_row {
                 run = elimination.feed(run, start_of);
@@ -140,7 +140,7 @@ impl Task for (Window<'_>, &mut Vec<u64>) {
             if !window.shared.distinct {
                 return false;
             }
-            eliminate_crowded(&window, Elimination::new(settled, slots), &start_of);
+            eliminate_crowded(&window, Elimination::new(lanes, settled, slots), &start_of);
         }
         solve(lanes, settled, &window.shared.layout, window.first_group, window.words);
         true
@@ -149,8 +149,12 @@ impl Task for (Window<'_>, &mut Vec<u64>) {
 
 /// Distinct keys give a redundant row only where they outnumber the slots, and there a row can walk
 /// to the window's end. In the order of their starts, none goes far.
-#[cold]
-fn eliminate_crowded(window: &Window<'_>, mut elimination: Elimination<'_>, start_of: &impl Fn(u64) -> u32) {
+#[inline(always)]
+fn eliminate_crowded(
+    window: &Window<'_>,
+    mut elimination: Elimination<'_, impl Lanes>,
+    start_of: &impl Fn(u64) -> u32,
+) {
     let mut hashes: Vec<u64> = window.runs().flatten().copied().collect();
     hashes.sort_unstable();
     for few in hashes.chunks(32) {
