@@ -77,6 +77,22 @@ macro_rules! saved_as_block {
                 Self::from_filter(&$crate::Filter::load(path)?)
             }
         }
+
+        /// As its block: see [`Filter`](crate::Filter). A keyed filter's block holds its secret.
+        #[cfg(feature = "serde")]
+        impl<S: $crate::scheme::Scheme> serde::Serialize for $type<S> {
+            fn serialize<T: serde::Serializer>(&self, serializer: T) -> Result<T::Ok, T::Error> {
+                self.to_filter().map_err(serde::ser::Error::custom)?.serialize(serializer)
+            }
+        }
+
+        #[cfg(feature = "serde")]
+        impl<'de, S: $crate::scheme::Scheme> serde::Deserialize<'de> for $type<S> {
+            fn deserialize<T: serde::Deserializer<'de>>(deserializer: T) -> Result<Self, T::Error> {
+                Self::from_filter(&$crate::Filter::deserialize(deserializer)?)
+                    .map_err(serde::de::Error::custom)
+            }
+        }
     };
 }
 pub(super) use saved_as_block;

@@ -75,6 +75,32 @@ fn zstd_shrinks_a_sparse_filter() {
     assert_eq!(Bloom::from_filter(&Filter::new(block).unwrap()).unwrap(), sparse);
 }
 
+#[cfg(feature = "serde")]
+#[test]
+fn json_has_no_number_for_javascript_to_round_and_is_validated() {
+    use base64::Engine;
+    use base64::engine::general_purpose::STANDARD;
+    use serde_json::{Value, from_value, to_value};
+
+    let (fixed, scalable) = fixed_and_scalable();
+    let concurrent = ConcurrentBloom::from(fixed.clone());
+    let json = to_value((&fixed, &scalable, &concurrent)).unwrap();
+    assert!(json.as_array().unwrap().iter().all(|item| item.as_str().is_some_and(str::is_ascii)));
+    let read: (Bloom, ScalableBloom, ConcurrentBloom) = from_value(json).unwrap();
+    assert_eq!((&read.0, read.1, &read.2.snapshot()), (&fixed, scalable, &fixed));
+
+    let refusal = |json: Value| from_value::<Bloom>(json).unwrap_err().to_string();
+    let mut block = fixed.to_filter().unwrap().as_bytes().to_vec();
+    block[100] ^= 1;
+    assert!(refusal(STANDARD.encode(&block).into()).contains("checksum"));
+    for rate in [0.0, 1.0, 2.0, f64::NAN] {
+        block[52..60].copy_from_slice(&rate.to_le_bytes());
+        reseal(&mut block);
+        assert!(refusal(STANDARD.encode(&block).into()).contains("rate"));
+    }
+    assert!(refusal(to_value(Bloom::<Integers>::new(10, 0.1).unwrap()).unwrap()).contains("integers"));
+}
+
 #[test]
 fn mutated_blocks_with_good_checksums_are_refused_or_work() {
     let (fixed, scalable) = fixed_and_scalable();
