@@ -14,7 +14,7 @@ pub fn run() {
     for size in SIZES {
         let present = keys(2, size);
         let mut ours = Bloom::new(size as u64, RATE).unwrap();
-        let mut batched = ours.clone();
+        let mut batched = Bloom::new(size as u64, RATE).unwrap();
         let mut theirs = BloomFilter::with_false_pos(RATE).expected_items(size);
         // fastbloom hashes with SipHash by default. Handing it our hashes shows what is left without that.
         let mut same_hash = theirs.clone();

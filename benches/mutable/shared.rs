@@ -2,7 +2,7 @@
 
 use redis::{Commands, Connection};
 use segfilter::mutable::redis::{RedisBloom, RedisOptions};
-use segfilter::mutable::{BitStore, KeyBits, StoredBloom};
+use segfilter::mutable::{BitStore, KeyBits, Shape, StoredBloom};
 use segfilter::{Error, Result};
 
 use crate::common::{at_least, race};
@@ -66,8 +66,9 @@ pub fn run() {
         let mut singly = RedisBloom::create(server.connect(), "singly", options).unwrap();
         let mut batched = RedisBloom::create(server.connect(), "batched", options).unwrap();
         let mut probed = batched.attach(server.connect());
-        let store = BitByBit { connection: server.connect(), bits: singly.shape().bits() };
-        let mut peer = StoredBloom::new(singly.shape(), store).unwrap();
+        let (ours, textbook) = (singly.shape(), Shape::new(size as u64, RATE).unwrap());
+        let store = BitByBit { connection: server.connect(), bits: textbook.bits() };
+        let mut peer = StoredBloom::new(textbook, store).unwrap();
 
         let [mut a, mut b, mut c, mut d] =
             [BIT_BY_BIT, SINGLY, BATCHED, BATCHED].map(|len| fresh.chunks(len));
@@ -89,9 +90,18 @@ pub fn run() {
         let [per_bit, single, batch, probe] = [(0, BIT_BY_BIT), (1, SINGLY), (2, BATCHED), (3, BATCHED)]
             .map(|(at, len)| times[at] / len as f64 / 1e3);
         println!(
-            "capacity {size}, {} hashes, µs a key: bit by bit {per_bit:.0}, insert {single:.1}, \
+            "capacity {size}, µs a key: bit by bit {per_bit:.0}, insert {single:.1}, \
              in batches of {BATCH} insert {batch:.2} and probe {probe:.2}",
-            singly.shape().hashes(),
+        );
+        // Part of the gain is bought with memory, so say what is left without that part.
+        let fewer = f64::from(ours.hashes()) / f64::from(textbook.hashes());
+        println!(
+            "  {} hashes for the peer's {}, in {:.3} times the bits; a peer with as few would give {:.1} and {:.1}",
+            ours.hashes(),
+            textbook.hashes(),
+            ours.bits() as f64 / textbook.bits() as f64,
+            fewer * per_bit / single,
+            fewer * per_bit / batch,
         );
         at_least(
             format_args!("Redis insert over a round trip a bit, capacity {size}"),

@@ -27,6 +27,17 @@ fn sequential_keys_get_the_rate_in_little_more_than_the_textbook_size() {
 }
 
 #[test]
+fn fewer_hashes_keep_the_rate() {
+    for (rate, hashes) in [(0.5, 1), (0.01, 5), (0.001, 7)] {
+        let usual = Shape::sharded(50_000, rate, 2).unwrap();
+        let shape = usual.with_fewer_hashes();
+        assert!(shape.hashes() == hashes && shape.bits() <= usual.bits() * 106 / 100, "{shape}");
+        let real = mean_rate(shape, 4, (2000.0 / rate) as u64, |key| key);
+        assert!((0.93..1.05).contains(&(real / rate)), "{real} for {rate}");
+    }
+}
+
+#[test]
 fn small_and_sharded_filters_keep_the_rate() {
     let sizes = (1..=40).chain([100, 300]).map(|capacity| (capacity, 1));
     for (capacity, shards) in sizes.chain([(10, 10), (200, 16), (3000, 64)]) {

@@ -41,6 +41,28 @@ impl Sequence {
     }
 }
 
+/// Several steps of [`Sequence::unsharded`] at once, the same for every key.
+#[derive(Clone, Copy)]
+pub(super) struct Leap {
+    multiplier: u64,
+    increment: u64,
+}
+
+impl Leap {
+    pub const NONE: Self = Self { multiplier: 1, increment: 0 };
+
+    #[inline(always)]
+    pub fn further(self) -> Self {
+        let increment = self.increment.wrapping_mul(MULTIPLIER).wrapping_add(GOLDEN);
+        Self { multiplier: self.multiplier.wrapping_mul(MULTIPLIER), increment }
+    }
+
+    #[inline(always)]
+    pub fn position(self, hash: u64, bits: u64) -> u64 {
+        scale(hash.wrapping_mul(self.multiplier).wrapping_add(self.increment), bits).0
+    }
+}
+
 impl Shape {
     /// Whether [`Sequence::unsharded`] is its sequence. Hot loops are compiled apart for this usual case.
     #[inline(always)]

@@ -90,14 +90,17 @@ impl Shape {
         }
     }
 
-    /// Solves [`rate_with`](Self::rate_with) for the bits.
     pub(super) fn for_rate(capacity: u64, rate: f64, shards: u64) -> Self {
-        let bits_per_key =
-            |rate: f64, hashes: f64| -hashes / libm::log(-libm::expm1(libm::log(rate) / hashes));
         let hashes = best_hashes(-libm::log2(rate), |hashes| bits_per_key(rate, hashes));
+        Self::for_rate_and_hashes(capacity, rate, shards, hashes)
+    }
+
+    /// Solves [`rate_with`](Self::rate_with) for the bits.
+    fn for_rate_and_hashes(capacity: u64, rate: f64, shards: u64, hashes: f64) -> Self {
         let left_for_bits = (rate - capacity as f64 * COLLISION).max(rate / 2.0);
         let bits = 1.0 + shard_load(capacity, shards, hashes) * bits_per_key(left_for_bits, hashes);
-        let shard_bits = (bits.ceil() as u64).next_multiple_of(WORD_BITS);
+        // Any size past the limit is refused, so it need only stay clear of overflow.
+        let shard_bits = (bits.ceil() as u64).min(2 * Self::MAX_BITS).next_multiple_of(WORD_BITS);
         Self { stepping: Stepping::Congruential, hashes: hashes as u32, shards, shard_bits, capacity, rate }
     }
 
@@ -106,6 +109,16 @@ impl Shape {
         let shape =
             Self { stepping: Stepping::Congruential, hashes, shards: 1, shard_bits, capacity, rate: 0.0 };
         Self { rate: shape.rate_with(capacity).min(1.0_f64.next_down()), ..shape }
+    }
+
+    /// The same capacity and rate with as few hashes as 6% more bits allow, which is about a third fewer.
+    /// It suits a store in which each bit that is touched costs time.
+    #[must_use]
+    pub fn with_fewer_hashes(self) -> Self {
+        let most_bits = (self.bits() + self.bits() * 6 / 100).min(Self::MAX_BITS);
+        let with =
+            |hashes: u32| Self::for_rate_and_hashes(self.capacity, self.rate, self.shards, hashes.into());
+        (1..self.hashes).rev().map(with).take_while(|shape| shape.bits() <= most_bits).last().unwrap_or(self)
     }
 
     /// The same bits, probed as another library does.
@@ -182,6 +195,11 @@ impl fmt::Display for Shape {
         }
         f.write_str(if self.stepping == Stepping::Congruential { "" } else { ", from bbloom" })
     }
+}
+
+fn bits_per_key(rate: f64, hashes: f64) -> f64 {
+    let fill = libm::pow(rate, 1.0 / hashes).min(1.0_f64.next_down());
+    -hashes / libm::log1p(-fill)
 }
 
 /// The keys to size one shard for. Keys fall unevenly, which costs no more than `hashes` extra keys do.

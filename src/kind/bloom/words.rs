@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Shape;
-use super::sequence::Sequence;
+use super::sequence::{Leap, Sequence};
 use super::shape::WORD_BITS;
 use crate::kernel::prefetch;
 
@@ -11,7 +11,7 @@ use crate::kernel::prefetch;
 pub(crate) type Word = [u8; 8];
 
 /// How many hashes a batch works on at once.
-pub(crate) const BATCH: usize = 256;
+pub(crate) const BATCH: usize = 512;
 /// A single probe tests this many bits before it branches. Each is a coin toss for the branch
 /// predictor, but together they reject fifteen absent keys in sixteen.
 const LEAD: u32 = 4;
@@ -84,53 +84,82 @@ impl Shape {
     }
 
     /// Sets the answer of each hash that may be present, and leaves the others as they are.
-    ///
-    /// Each round tests one bit of every key still in doubt. So an absent key costs two reads on
-    /// average, no branch depends on them, and their cache misses overlap.
     pub(crate) fn mark_present(&self, words: &(impl Words + ?Sized), hashes: &[u64], answers: &mut [bool]) {
-        let mut in_doubt = [(Sequence::default(), 0); BATCH];
         for (hashes, answers) in hashes.chunks(BATCH).zip(answers.chunks_mut(BATCH)) {
-            for (index, (place, &hash)) in in_doubt.iter_mut().zip(hashes).enumerate() {
-                *place = (self.sequence(hash), index);
+            if self.is_plain() {
+                self.sift(words, hashes, answers);
+            } else {
+                hashes.iter().zip(answers).for_each(|(&hash, answer)| *answer |= self.contains(words, hash));
             }
-            let mut len = hashes.len();
-            for _ in 0..self.hashes {
-                for at in 0..std::mem::take(&mut len) {
-                    let (mut sequence, index) = in_doubt[at % BATCH];
-                    let bit = words.bit(sequence.next(self.shard_bits)) & 1;
-                    in_doubt[len % BATCH] = (sequence, index);
-                    len += bit as usize;
-                }
+        }
+    }
+
+    /// Each round tests one bit of every key still in doubt. So an absent key costs two reads on average,
+    /// and since neither a branch nor an address depends on them, their cache misses overlap.
+    fn sift(&self, words: &(impl Words + ?Sized), hashes: &[u64], answers: &mut [bool]) {
+        let mut in_doubt = [0_u64; BATCH / 64];
+        for (mask, hashes) in in_doubt.iter_mut().zip(hashes.chunks(64)) {
+            *mask = u64::MAX >> (64 - hashes.len());
+        }
+        let mut leap = Leap::NONE;
+        for _ in 0..self.hashes {
+            for (mask, hashes) in in_doubt.iter_mut().zip(hashes.chunks(64)) {
+                let bit_of = |at: usize| words.bit(leap.position(hashes[at], self.shard_bits)) & 1;
+                *mask = ones_of(*mask).fold(0, |passed, at| passed | bit_of(at) << at);
             }
-            for &(_, index) in &in_doubt[..len] {
-                answers[index] = true;
-            }
+            leap = leap.further();
+        }
+        for (mask, answers) in in_doubt.into_iter().zip(answers.chunks_mut(64)) {
+            ones_of(mask).for_each(|at| answers[at] = true);
         }
     }
 
     /// Sets a key's bits, and returns how many of them were clear.
     #[inline(always)]
     pub(crate) fn insert(&self, words: &mut [Word], hash: u64) -> u64 {
-        let mut were_clear = 0;
-        for position in self.positions(hash) {
-            let word = &mut words[(position / WORD_BITS) as usize];
-            let (old, bit) = (u64::from_le_bytes(*word), 1 << (position % WORD_BITS));
-            *word = (old | bit).to_le_bytes();
-            were_clear += u64::from(old & bit == 0);
+        if self.is_plain() {
+            return self.set_all(words, Sequence::unsharded(hash));
         }
-        were_clear
+        self.insert_in_any_form(words, hash)
+    }
+
+    #[inline(never)]
+    fn insert_in_any_form(&self, words: &mut [Word], hash: u64) -> u64 {
+        self.set_all(words, self.sequence(hash))
+    }
+
+    #[inline(always)]
+    fn set_all(&self, words: &mut [Word], mut sequence: Sequence) -> u64 {
+        let (hashes, shard_bits, mut were_set) = (self.hashes, self.shard_bits, 0);
+        for _ in 0..hashes {
+            let position = sequence.next(shard_bits);
+            let word = &mut words[(position / WORD_BITS) as usize];
+            let old = u64::from_le_bytes(*word);
+            *word = (old | 1 << (position % WORD_BITS)).to_le_bytes();
+            were_set += old >> (position % WORD_BITS) & 1;
+        }
+        u64::from(hashes) - were_set
     }
 
     /// [`insert`](Self::insert) for each hash in order, with the cache misses overlapped.
     #[inline]
     pub(crate) fn insert_each(&self, words: &mut [Word], hashes: &[u64], mut report: impl FnMut(u64)) {
+        let prefetching = self.bytes() > CACHED_BYTES;
         for (at, &hash) in hashes.iter().enumerate() {
-            if self.bytes() > CACHED_BYTES
-                && let Some(&later) = hashes.get(at + AHEAD)
-            {
+            if prefetching && let Some(&later) = hashes.get(at + AHEAD) {
                 self.positions(later).for_each(|position| prefetch(words, (position / WORD_BITS) as usize));
             }
             report(self.insert(words, hash));
         }
     }
+}
+
+/// The places of the set bits, lowest first.
+#[inline(always)]
+fn ones_of(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let at = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
+        mask &= mask - 1;
+        Some(at)
+    })
 }

@@ -59,11 +59,13 @@ impl RedisOptions {
         Self { life: Some(life), ..self }
     }
 
-    /// The shape that the filter will have.
+    /// The shape that the filter will have. A server's time goes by the bit, so it has
+    /// [fewer hashes](Shape::with_fewer_hashes) than a filter in memory.
     pub fn shape(&self) -> Result<Shape> {
-        let needed = Shape::new(self.capacity, self.rate)?.bytes().div_ceil(USUAL_SHARD_BYTES);
+        let needed =
+            Shape::new(self.capacity, self.rate)?.with_fewer_hashes().bytes().div_ceil(USUAL_SHARD_BYTES);
         let shards = self.shards.unwrap_or(needed.min(Shape::MAX_SHARDS.into()) as u32);
-        let shape = Shape::sharded(self.capacity, self.rate, shards)?;
+        let shape = Shape::sharded(self.capacity, self.rate, shards)?.with_fewer_hashes();
         if shape.bytes() / u64::from(shards) > MAX_SHARD_BYTES {
             let bytes = shape.bytes();
             return Err(Error::Limit(format!(
