@@ -1,1 +1,130 @@
-//! Indexes on object storage.
+//! Parquet folders and catalogs in S3, Google Cloud Storage, Azure, or any other [`ObjectStore`].
+//!
+//! ```no_run
+//! use segfilter::{object_store::RemoteFolder, parquet::Predicate};
+//!
+//! let traces = RemoteFolder::from_url("s3://lake/traces")?;
+//! traces.indexer()?.columns(["trace_id"]).run()?;
+//! let pruning = traces.index()?.prune(&Predicate::equals("trace_id", "4bf92f35"))?;
+//! # Ok::<(), segfilter::Error>(())
+//! ```
+
+mod blocking;
+mod source;
+mod storage;
+mod upload;
+
+use std::fmt;
+use std::sync::Arc;
+
+use ::object_store::path::Path;
+use ::object_store::{ObjectStore, ObjectStoreScheme};
+use url::Url;
+
+use crate::error::{Error, Result};
+use crate::parquet::{Index, Indexer};
+
+/// A prefix in an object store: a [`Source`](crate::parquet::Source) of Parquet files, or the
+/// [`Storage`](crate::catalog::Storage) of a catalog.
+///
+/// Whatever uses it blocks until the store answers, and needs no runtime. From async code, call it
+/// through `tokio::task::spawn_blocking`.
+#[derive(Clone)]
+pub struct RemoteFolder {
+    store: Arc<dyn ObjectStore>,
+    prefix: Path,
+    url: String,
+}
+
+impl RemoteFolder {
+    /// A count for [`Indexer::threads`] that keeps enough requests in flight to hide their latency.
+    pub const THREADS: usize = 16;
+
+    /// Opens a URL such as `s3://bucket/folder`, with the settings that `object_store` takes from the
+    /// environment (`AWS_*`, `GOOGLE_*` and `AZURE_*`). It makes no request.
+    pub fn from_url(url: &str) -> Result<Self> {
+        let parsed = parse(url)?;
+        if parsed.scheme() == "file" {
+            return Err(Error::Invalid(format!("{url:?} is a local folder: give its path")));
+        }
+        let (store, _) =
+            ::object_store::parse_url_opts(&parsed, settings_in_environment()).map_err(failed)?;
+        Self::new(store.into(), url)
+    }
+
+    /// The folder at `url` in a store that you have set up.
+    pub fn new(store: Arc<dyn ObjectStore>, url: &str) -> Result<Self> {
+        let parsed = parse(url)?;
+        let prefix = match ObjectStoreScheme::parse(&parsed) {
+            // Some `https` URLs have the bucket in their path.
+            Ok((_, prefix)) => prefix,
+            Err(_) => Path::from_url_path(parsed.path()).map_err(failed)?,
+        };
+        Ok(Self { store, prefix, url: format!("{}/", url.strip_suffix('/').unwrap_or(url)) })
+    }
+
+    /// Its URL, which ends with a slash.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// Where its index is kept by default: `s3://bucket/data.segfilter/` for `s3://bucket/data/`.
+    pub fn index_folder(&self) -> Result<Self> {
+        if self.prefix.as_ref().is_empty() {
+            let why = format!("{:?} is a whole bucket, so say where its index is to be kept", self.url);
+            return Err(Error::Invalid(why));
+        }
+        Self::new(self.store.clone(), &format!("{}.segfilter", self.url.trim_end_matches('/')))
+    }
+
+    /// Indexes this folder into its [`index_folder`](Self::index_folder).
+    pub fn indexer(&self) -> Result<Indexer> {
+        Ok(Indexer::new(Arc::new(self.clone()), Arc::new(self.index_folder()?)).threads(Self::THREADS))
+    }
+
+    /// Opens the index in its [`index_folder`](Self::index_folder).
+    pub fn index(&self) -> Result<Index> {
+        Index::open(Arc::new(self.clone()), Arc::new(self.index_folder()?))
+    }
+
+    /// The store that it is in.
+    pub fn store(&self) -> &Arc<dyn ObjectStore> {
+        &self.store
+    }
+
+    /// `Path::from` would percent-encode names that a listing gave us as they are.
+    fn object(&self, relative: &str) -> Result<Path> {
+        Path::parse(format!("{}/{relative}", self.prefix)).map_err(failed)
+    }
+}
+
+impl fmt::Debug for RemoteFolder {
+    /// Leaves out the store, whose settings may be secret.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("RemoteFolder").field(&self.url).finish()
+    }
+}
+
+fn parse(url: &str) -> Result<Url> {
+    let parsed = Url::parse(url).map_err(|why| Error::Invalid(format!("{url:?} is not a URL: {why}")))?;
+    if parsed.query().is_some() || parsed.fragment().is_some() {
+        return Err(Error::Invalid(format!("{url:?}: write ? as %3F and # as %23 in a folder's URL")));
+    }
+    Ok(parsed)
+}
+
+/// The variables that the stores' `from_env` read. Passing all would let a stray `TOKEN` or `BUCKET` count.
+fn settings_in_environment() -> impl Iterator<Item = (String, String)> {
+    const NAMES: [&str; 5] = ["AWS_", "AZURE_", "GOOGLE_", "IDENTITY_ENDPOINT", "SERVICE_ACCOUNT"];
+    std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .filter(|(name, _)| NAMES.iter().any(|start| name.starts_with(start)))
+}
+
+fn failed(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Error {
+    Error::external("object store", cause)
+}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/object-storage.md")]
+struct Manual;

@@ -1,0 +1,67 @@
+//! A remote folder as a source of Parquet files.
+
+use std::ops::Range;
+
+use ::object_store::{GetOptions, ObjectMeta};
+use bytes::Bytes;
+use futures::TryStreamExt;
+
+use super::blocking::wait;
+use super::{RemoteFolder, failed};
+use crate::error::Result;
+use crate::parquet::{Source, SourceFile};
+
+/// An identity starts with its kind. Both are stored in indexes.
+const ETAG: &str = "etag:";
+const VERSION: &str = "version:";
+
+impl RemoteFolder {
+    /// An object as the index knows it, unless it lies outside this folder.
+    pub(crate) fn source_file(&self, object: &ObjectMeta) -> Option<SourceFile> {
+        let parts: Vec<_> = object.location.prefix_match(&self.prefix)?.collect();
+        let path = parts.iter().map(AsRef::as_ref).collect::<Vec<&str>>().join("/");
+        let known = |kind, value: &Option<String>| {
+            value.as_ref().filter(|value| !value.is_empty()).map(|value| format!("{kind}{value}"))
+        };
+        let identity = known(ETAG, &object.e_tag).or_else(|| known(VERSION, &object.version));
+        (!path.is_empty()).then(|| SourceFile {
+            path,
+            size: object.size,
+            identity: identity.unwrap_or_default(),
+        })
+    }
+}
+
+impl Source for RemoteFolder {
+    fn location(&self) -> String {
+        self.url.clone()
+    }
+
+    fn list(&self) -> Result<Vec<SourceFile>> {
+        let objects: Vec<_> = wait(async { self.store.list(Some(&self.prefix)).try_collect().await })?;
+        // Consoles and Hadoop mark folders with empty objects, which a listing cannot tell from files.
+        Ok(objects
+            .iter()
+            .filter(|object| object.size > 0)
+            .filter_map(|object| self.source_file(object))
+            .collect())
+    }
+
+    fn read(&self, file: &SourceFile, range: Range<u64>) -> Result<Bytes> {
+        if range.is_empty() {
+            return Ok(Bytes::new());
+        }
+        let options = GetOptions {
+            if_match: file.identity.strip_prefix(ETAG).map(str::to_owned),
+            version: file.identity.strip_prefix(VERSION).map(str::to_owned),
+            range: Some(range.clone().into()),
+            ..GetOptions::default()
+        };
+        let path = self.object(&file.path)?;
+        let bytes = wait(async { self.store.get_opts(&path, options).await?.bytes().await })?;
+        if bytes.len() as u64 != range.end - range.start {
+            return Err(failed(format!("{:?} ends before byte {}", file.path, range.end)));
+        }
+        Ok(bytes)
+    }
+}
