@@ -1,4 +1,12 @@
 //! SlateDB, object storage and DataFusion, each against the real thing.
+//!
+//! The S3 tests start SeaweedFS, so they need `weed` on the PATH: see `tests/install_s3_server.sh`.
 
+#[cfg(feature = "datafusion")]
+mod datafusion;
+#[cfg(feature = "object-store")]
+mod object_store;
+#[cfg(feature = "object-store")]
+mod s3;
 #[cfg(feature = "slatedb")]
 mod slatedb;
