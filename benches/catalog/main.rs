@@ -1,2 +1,22 @@
-//! Benchmark.
-fn main() {}
+//! The catalog beside a loop over one filter for each segment. Sections: `lookup`, `scale`, `size`, `update`.
+//!
+//! The large catalogs take a while to build, so they are kept under Cargo's `target/tmp`. The section
+//! `prepare` builds them and measures nothing.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod data;
+mod lookup;
+mod size;
+mod update;
+
+fn main() -> segfilter::Result<()> {
+    let sections: [(&str, fn() -> segfilter::Result<()>); 5] = [
+        ("prepare", lookup::prepare),
+        ("lookup", lookup::beside_filters),
+        ("scale", lookup::at_scale),
+        ("size", size::run),
+        ("update", update::run),
+    ];
+    sections.iter().filter(|(name, _)| common::wanted(name)).try_for_each(|(_, run)| run())
+}

@@ -2,7 +2,7 @@
 #![allow(unsafe_code, reason = "mapping")]
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, ErrorKind, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -15,6 +15,7 @@ use crate::format::atomic::{self, Access};
 use crate::format::file;
 
 const LOCK_NAME: &str = "lock";
+const HUGE_PAGE: usize = 2 << 20;
 
 /// The [`Storage`] of a local folder. Writers take turns under a file lock, and readers keep their
 /// files open, so replaced files are deleted at once.
@@ -79,12 +80,12 @@ impl Storage for Folder {
     fn create(&self, name: &str, write: &mut dyn FnMut(&mut dyn Write) -> Result<()>) -> Result<()> {
         let path = self.path.join(name);
         let failed = Error::at(&path);
-        let mut file = BufWriter::new(File::create_new(&path).map_err(&failed)?);
+        let mut file = PageWriter { file: File::create_new(&path).map_err(&failed)?, page: Vec::new() };
         write(&mut file).map_err(|error| match error {
             Error::Io { path: None, cause } => failed(cause),
             other => other,
         })?;
-        file.flush().and_then(|()| file.get_ref().sync_all()).map_err(&failed)?;
+        file.flush().and_then(|()| file.file.sync_all()).map_err(&failed)?;
         atomic::sync_directory(&self.path).map_err(Error::at(&self.path))
     }
 
@@ -92,7 +93,11 @@ impl Storage for Folder {
         let path = self.path.join(name);
         if self.mapped {
             // SAFETY: whoever made this value promised that the files do not change.
-            return Ok(Contents::Mapped(Box::new(unsafe { file::map(&path) }?)));
+            let mapping = unsafe { file::map(&path) }?;
+            // Only hints. On small pages, a lookup spends longer on page tables than on the catalog.
+            #[cfg(target_os = "linux")]
+            let _ = mapping.advise(memmap2::Advice::HugePage).and(mapping.advise(memmap2::Advice::Random));
+            return Ok(Contents::Mapped(Box::new(mapping)));
         }
         Ok(Contents::Ranged(Box::new(LocalFile::open(path)?)))
     }
@@ -149,6 +154,25 @@ impl Storage for Folder {
     }
 }
 
+/// Writes whole, aligned huge pages, so that the system can cache and map them as such.
+struct PageWriter {
+    file: File,
+    page: Vec<u8>,
+}
+
+impl Write for PageWriter {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.page.len() == HUGE_PAGE {
+            self.flush()?;
+        }
+        self.page.write(&bytes[..bytes.len().min(HUGE_PAGE - self.page.len())])
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.write_all(&self.page).map(|()| self.page.clear())
+    }
+}
+
 struct Lock(File);
 
 impl Drop for Lock {
@@ -184,6 +208,10 @@ impl ReadRanges for LocalFile {
             Ok(bytes)
         };
         ranges.iter().map(read).collect()
+    }
+
+    fn known_len(&self) -> Option<u64> {
+        Some(self.len)
     }
 }
 

@@ -2,15 +2,15 @@
 
 use std::collections::HashSet;
 
-use super::run::Resident;
+use super::manifest::Entry;
+use super::run::{Resident, Run, Search, Select};
 use super::snapshot::Catalog;
 use crate::error::{Error, Result};
-use crate::kernel::{Lanes, Task};
 use crate::key::scheme::{Scheme, SchemeId};
 use crate::key::{Key, KeyHash};
 
-/// How many keys' cache misses to overlap.
-const GROUP: usize = 16;
+/// How many keys ahead of the probe a batch asks for blocks.
+const AHEAD: usize = 8;
 
 /// The candidates of each key of a batch, ascending.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,12 +57,28 @@ impl Catalog {
 
     /// [`candidates`](Self::candidates) for a hash. They replace the contents of `ids`, so that a mapped
     /// catalog need not allocate.
+    #[inline]
     pub fn candidates_into<S: Scheme>(&self, hash: KeyHash<S>, ids: &mut Vec<u64>) -> Result<()> {
+        self.check_scheme(S::ID)?;
+        let hash = hash.to_bits();
         ids.clear();
-        ids.extend_from_slice(self.always_candidates());
-        self.search(S::ID, &[hash.to_bits()], |_, id| ids.push(id))?;
-        ids.sort_unstable();
-        ids.dedup();
+        for (entry, run) in self.members() {
+            let before = ids.len();
+            match run.resident() {
+                Some(run) => self
+                    .0
+                    .select
+                    .run(One { run: &run, hash, slots: ids })
+                    .ok_or_else(|| run.damage_at(hash))?,
+                None => find_by_ranges(run, hash, ids)?,
+            }
+            if ids.len() > before {
+                slots_to_ids(entry, run, ids, before)?;
+            }
+        }
+        if ids.len() > 1 || !self.always_candidates().is_empty() {
+            complete(self, ids);
+        }
         Ok(())
     }
 
@@ -91,47 +107,30 @@ impl Catalog {
         Ok(ids)
     }
 
+    #[inline]
     pub(super) fn check_scheme(&self, scheme: SchemeId) -> Result<()> {
-        if scheme == self.scheme() {
-            return Ok(());
-        }
-        Err(Error::Mismatch(format!("the catalog's keys are {}, and these are {scheme}", self.scheme())))
+        if scheme == self.scheme() { Ok(()) } else { Err(self.wrong_scheme(scheme)) }
+    }
+
+    #[cold]
+    fn wrong_scheme(&self, scheme: SchemeId) -> Error {
+        Error::Mismatch(format!("the catalog's keys are {}, and these are {scheme}", self.scheme()))
     }
 
     /// Calls `found` with the index of a hash and a live segment, for each match.
-    fn search(&self, scheme: SchemeId, hashes: &[u64], found: impl FnMut(usize, u64)) -> Result<()> {
+    fn search(&self, scheme: SchemeId, hashes: &[u64], mut found: impl FnMut(usize, u64)) -> Result<()> {
         self.check_scheme(scheme)?;
-        self.0.kernel.run(Search { catalog: self, hashes, found })
-    }
-}
-
-/// A task only so that it is compiled with the CPU's instruction for counting bits.
-struct Search<'a, F> {
-    catalog: &'a Catalog,
-    hashes: &'a [u64],
-    found: F,
-}
-
-impl<F: FnMut(usize, u64)> Task for Search<'_, F> {
-    type Output = Result<()>;
-
-    #[inline(always)]
-    fn run<L: Lanes>(mut self, _: L) -> Result<()> {
-        // For a single key, only the runs' misses can overlap.
-        if let ([hash], runs @ [_, _, ..]) = (self.hashes, &self.catalog.0.runs[..]) {
-            runs.iter().filter_map(|run| run.resident()).for_each(|run| run.prefetch_entry(*hash));
-            runs.iter().filter_map(|run| run.resident()).for_each(|run| run.prefetch_block(*hash));
-        }
-        for (entry, run) in self.catalog.members() {
+        for (entry, run) in self.members() {
             let mut outcome = Ok(());
-            let report = |index, slot| {
+            let found = |index, slot| {
                 if outcome.is_ok() && entry.is_live(slot) {
-                    outcome = run.segment_in(slot).map(|id| (self.found)(index, id));
+                    let mut id = [slot.into()];
+                    outcome = run.slots_to_ids(&mut id).map(|()| found(index, id[0]));
                 }
             };
             match run.resident() {
-                Some(run) => find_in_place(run, self.hashes, report)?,
-                None => run.find_all(self.hashes, report)?,
+                Some(run) => self.0.select.run(Many { run, hashes, found })?,
+                None => run.find_all(hashes, found)?,
             }
             outcome?;
         }
@@ -139,18 +138,73 @@ impl<F: FnMut(usize, u64)> Task for Search<'_, F> {
     }
 }
 
-#[inline(always)]
-fn find_in_place(run: Resident, hashes: &[u64], mut found: impl FnMut(usize, u32)) -> Result<()> {
-    for (group, first) in hashes.chunks(GROUP).zip((0..).step_by(GROUP)) {
-        for &hash in hashes.iter().skip(first + GROUP).take(GROUP) {
-            run.prefetch_entry(hash);
-        }
-        for &hash in group {
-            run.prefetch_block(hash);
-        }
-        for (&hash, index) in group.iter().zip(first..) {
-            run.find(hash, |slot| found(index, slot))?;
-        }
+/// One key in one mapped run. The CPU looks only so far past a cache miss, so all that an absent key
+/// does not need is out of line, and the caller's next lookup can start during this one.
+struct One<'a> {
+    run: &'a Resident<'a>,
+    hash: u64,
+    slots: &'a mut Vec<u64>,
+}
+
+impl Search for One<'_> {
+    type Output = Option<()>;
+
+    #[inline(always)]
+    fn run(self, select: impl Select) -> Option<()> {
+        let slots = self.slots;
+        self.run.find(select, self.hash, move |slot| slots.push(slot.into()))
     }
-    Ok(())
+}
+
+#[cold]
+fn find_by_ranges(run: &Run, hash: u64, slots: &mut Vec<u64>) -> Result<()> {
+    run.find_all(&[hash], |_, slot| slots.push(slot.into()))
+}
+
+/// Turns the slots from `start` on into the ids of those that are live.
+#[inline]
+fn slots_to_ids(entry: &Entry, run: &Run, ids: &mut Vec<u64>, start: usize) -> Result<()> {
+    if !entry.removed.is_empty() {
+        drop_removed(entry, ids, start);
+    }
+    run.slots_to_ids(&mut ids[start..])
+}
+
+#[inline(never)]
+fn drop_removed(entry: &Entry, slots: &mut Vec<u64>, start: usize) {
+    slots.extract_if(start.., |slot| !entry.is_live(*slot as u32)).for_each(drop);
+}
+
+#[inline(never)]
+fn complete(catalog: &Catalog, ids: &mut Vec<u64>) {
+    ids.extend_from_slice(catalog.always_candidates());
+    ids.sort_unstable();
+    ids.dedup();
+}
+
+/// Many keys in one mapped run.
+struct Many<'a, F> {
+    run: Resident<'a>,
+    hashes: &'a [u64],
+    found: F,
+}
+
+impl<F: FnMut(usize, u32)> Search for Many<'_, F> {
+    type Output = Result<()>;
+
+    #[inline(always)]
+    fn run(mut self, select: impl Select) -> Result<()> {
+        for (index, &hash) in self.hashes.iter().enumerate() {
+            if let Some(&later) = self.hashes.get(index + 2 * AHEAD) {
+                self.run.prefetch_entry(later);
+            }
+            if let Some(&soon) = self.hashes.get(index + AHEAD) {
+                self.run.prefetch_block(soon);
+            }
+            self.run
+                .find(select, hash, |slot| (self.found)(index, slot))
+                .ok_or_else(|| self.run.damage_at(hash))?;
+        }
+        Ok(())
+    }
 }

@@ -7,11 +7,10 @@ use std::sync::Arc;
 
 use super::folder::Folder;
 use super::manifest::{Entry, Manifest};
-use super::run::{Run, RunSummary};
+use super::run::{Fastest, Run, RunSummary};
 use super::storage::{Storage, Version};
 use super::wire::damaged;
 use crate::error::{Error, Result};
-use crate::kernel::Kernel;
 use crate::key::scheme::SchemeId;
 
 /// A snapshot of a catalog. Later updates do not change it: open the catalog again to see them.
@@ -26,7 +25,7 @@ pub(super) struct Snapshot {
     /// One for each of the manifest's entries.
     pub runs: Vec<Arc<Run>>,
     pub manifest_len: u64,
-    pub kernel: Kernel,
+    pub select: Fastest,
 }
 
 impl Catalog {
@@ -76,7 +75,7 @@ impl Catalog {
             manifest,
             runs,
             manifest_len: manifest_len as u64,
-            kernel: Kernel::default(),
+            select: Fastest::detect(),
         }))
     }
 
@@ -91,6 +90,7 @@ impl Catalog {
     }
 
     /// What its keys are.
+    #[inline]
     pub fn scheme(&self) -> SchemeId {
         self.0.manifest.scheme
     }
@@ -144,6 +144,7 @@ impl Catalog {
     }
 
     /// The segments that are [candidates for every key](super::Update::mark_always), ascending.
+    #[inline]
     pub fn always_candidates(&self) -> &[u64] {
         &self.0.manifest.always
     }

@@ -37,6 +37,11 @@ pub trait ReadRanges: Send + Sync {
     /// The bytes of each range, in order. The ranges do not depend on each other, so they may be
     /// fetched concurrently.
     fn read(&self, ranges: &[Range<u64>]) -> Result<Vec<Vec<u8>>>;
+
+    /// The file's length, if that is known without a request. It is then checked on opening.
+    fn known_len(&self) -> Option<u64> {
+        None
+    }
 }
 
 /// A flat set of immutable files, and a manifest that is replaced conditionally.

@@ -2,14 +2,13 @@
 
 use std::fmt;
 
-use super::block::Shape;
+use super::shape::Shape;
 use crate::catalog::wire::{self, CHECKSUM_LEN, FORMAT_VERSION, damaged};
 use crate::error::Result;
 use crate::format::fields::{Fields, record};
 use crate::key::mix::mix;
 
 pub(in crate::catalog) const HEADER_LEN: usize = 64;
-pub(in crate::catalog) const MAX_SLOTS: u32 = 1 << 28;
 /// The width of an offset in the directory.
 pub(super) const OFFSET_LEN: u64 = 5;
 pub(super) const MAX_FILE_LEN: u64 = 1 << (8 * OFFSET_LEN);
@@ -93,7 +92,7 @@ impl Header {
     /// Fails unless all that the header promises can fit, which bounds every count by the file's size.
     pub fn check_file_len(&self, len: u64) -> Result<()> {
         let bits = u128::from(self.pairs) * u128::from(self.shape.low_bits + 1)
-            + u128::from(self.shape.blocks()) * u128::from(self.shape.buckets);
+            + u128::from(self.shape.blocks()) * u128::from(self.shape.empty_bits);
         let least = u128::from(self.blocks_start() + self.directory_len()) + bits / 8;
         if least > len.into() || len > MAX_FILE_LEN || self.table_len < self.shape.slots.into() {
             return Err(damaged(format!("{}: {len} bytes do not fit its header", self.name)));

@@ -4,12 +4,16 @@ mod block;
 mod header;
 mod pieces;
 mod read;
+mod select;
+mod shape;
 mod table;
 mod verify;
 mod write;
 
-pub(super) use header::{HEADER_LEN, Header, MAX_SLOTS, RunName};
+pub(super) use header::{HEADER_LEN, Header, RunName};
 pub(super) use read::{Resident, Run};
+pub(super) use select::{Fastest, Search, Select};
+pub(super) use shape::MAX_SLOTS;
 pub(super) use table::Table;
 pub use verify::RunSummary;
 pub(super) use write::{Effort, Pairs, Stripe, Writer};

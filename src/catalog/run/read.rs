@@ -7,17 +7,17 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::block::{Block, OVERREAD};
 use super::header::{HEADER_LEN, Header, OFFSET_LEN};
 use super::pieces::Pieces;
+use super::select::{Portable, Select};
 use super::table::Table;
 use crate::catalog::storage::Contents;
-use crate::catalog::wire::{self, damaged};
+use crate::catalog::wire::damaged;
 use crate::error::{Error, Result};
-use crate::format::fields::Fields;
 use crate::kernel::prefetch;
 
 /// A file this small is fetched whole, and once.
 const SMALL_FILE: u64 = 64 << 10;
 /// Bounds what is held of a file that is read by ranges.
-const BLOCKS_AT_ONCE: usize = 2048;
+const BLOCKS_AT_ONCE: usize = 1024;
 const BOUNDS_LEN: usize = 2 * OFFSET_LEN as usize;
 
 pub(in crate::catalog) struct Run {
@@ -34,14 +34,14 @@ pub(in crate::catalog) struct Run {
 impl Run {
     /// `file_len` must have passed [`Header::check_file_len`].
     pub fn new(header: Header, file_len: u64, contents: Contents) -> Result<Self> {
-        let mut checked = Box::default();
-        if let Contents::Mapped(bytes) = &contents {
-            let found = (**bytes).as_ref().len() as u64;
-            if found != file_len {
-                return Err(damaged(format!("{}: expected {file_len} bytes, found {found}", header.name)));
-            }
-            checked = (0..header.shape.blocks().div_ceil(64)).map(|_| AtomicU64::new(0)).collect();
+        let (found, blocks) = match &contents {
+            Contents::Mapped(bytes) => (Some((**bytes).as_ref().len() as u64), header.shape.blocks()),
+            Contents::Ranged(file) => (file.known_len(), 0),
+        };
+        if let Some(found) = found.filter(|&found| found != file_len) {
+            return Err(damaged(format!("{}: expected {file_len} bytes, found {found}", header.name)));
         }
+        let checked = (0..blocks.div_ceil(64)).map(|_| AtomicU64::new(0)).collect();
         let directory_start = file_len - header.directory_len();
         let (small_file, table) = Default::default();
         Ok(Self { header, file_len, directory_start, contents, small_file, table, checked })
@@ -56,13 +56,14 @@ impl Run {
     }
 
     #[inline]
-    pub fn segment_in(&self, slot: u32) -> Result<u64> {
+    pub fn slots_to_ids(&self, slots: &mut [u64]) -> Result<()> {
         let Header { first_segment, last_segment, shape, .. } = &self.header;
         // Ids without gaps need no table, which saves a request.
-        if last_segment - first_segment == u64::from(shape.slots) - 1 {
-            return Ok(first_segment + u64::from(slot));
+        let has_gaps = last_segment - first_segment >= shape.slots.into();
+        for slot in slots {
+            *slot = if has_gaps { self.table()?.ids[*slot as usize] } else { first_segment + *slot };
         }
-        Ok(self.table()?.ids[slot as usize])
+        Ok(())
     }
 
     pub fn slot_of(&self, segment: u64) -> Result<Option<u32>> {
@@ -93,7 +94,7 @@ impl Run {
             groups
                 .next()?
                 .iter()
-                .try_for_each(|&((_, first), index)| block.find(first, |slot| found(index, slot)))
+                .try_for_each(|&((_, first), index)| block.find(Portable, first, |slot| found(index, slot)))
         })
     }
 
@@ -114,16 +115,17 @@ impl Run {
             let directory = self.fetch(numbers.iter().map(entry))?;
             let mut ranges = Vec::<Range<u64>>::with_capacity(numbers.len());
             for number in &numbers {
-                let range = self.bounds(directory.get(entry(number))?);
+                let range = bounds(directory.get(entry(number))?)
+                    .filter(|range| range.start <= range.end && range.end <= self.directory_start);
                 let range = range.filter(|range| ranges.last().is_none_or(|last| last.end <= range.start));
                 ranges.push(range.ok_or_else(|| bad_block(*number))?);
             }
             let padded = |range: &Range<u64>| range.start..range.end + OVERREAD;
             let blocks = self.fetch(ranges.iter().map(padded))?;
             for (&number, range) in numbers.iter().zip(&ranges) {
-                let (bytes, len) = (blocks.get(padded(range))?, range.end - range.start);
-                wire::unseal(&bytes[..len as usize], self.header.block_seed(number))
-                    .and_then(|_| visit(number, Block::new(&self.header.shape, bytes, len)?))
+                Block::new(&self.header.shape, blocks.get(padded(range))?)
+                    .filter(|block| block.is_whole(self.header.block_seed(number)))
+                    .and_then(|block| visit(number, block))
                     .ok_or_else(|| bad_block(number))?;
             }
             Ok(())
@@ -153,14 +155,6 @@ impl Run {
         self.directory_start + block * OFFSET_LEN
     }
 
-    /// Where a block is, from its entry in the directory and the next.
-    #[inline(always)]
-    fn bounds(&self, entries: &[u8]) -> Option<Range<u64>> {
-        let mut fields = Fields(entries.first_chunk::<BOUNDS_LEN>()?);
-        let (start, end) = (fields.take(OFFSET_LEN as usize), fields.take(OFFSET_LEN as usize));
-        (start <= end && end <= self.directory_start).then_some(start..end)
-    }
-
     #[cold]
     pub(super) fn named(&self, error: Error) -> Error {
         let name = self.header.name.to_string();
@@ -169,6 +163,15 @@ impl Run {
             other => other,
         }
     }
+}
+
+/// Where a block claims to be, from its entry in the directory and the next.
+#[inline(always)]
+fn bounds(entries: &[u8]) -> Option<Range<u64>> {
+    const SPARE_BITS: u64 = 64 - 8 * OFFSET_LEN;
+    let (first, last) =
+        (u64::from_le_bytes(*entries.first_chunk()?), u64::from_le_bytes(*entries.last_chunk()?));
+    Some(first << SPARE_BITS >> SPARE_BITS..last >> SPARE_BITS)
 }
 
 #[cold]
@@ -181,13 +184,19 @@ fn bad_block(number: u64) -> Error {
 fn once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
     match cell.get() {
         Some(value) => Ok(value),
-        None => make().map(|value| cell.get_or_init(|| value)),
+        None => fill(cell, make),
     }
 }
 
-/// A mapped run. A lookup is two dependent cache misses, which callers overlap by taking the three
-/// steps in turn for several runs or keys.
-#[derive(Clone, Copy)]
+#[cold]
+fn fill<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    make().map(|value| cell.get_or_init(|| value))
+}
+
+/// A mapped run. A lookup is two dependent cache misses, which a batch overlaps by taking each step
+/// for several keys in turn.
+///
+/// It is not `Copy`: a wide load of what was just stored in halves would wait for the last lookup.
 pub(in crate::catalog) struct Resident<'a> {
     run: &'a Run,
     bytes: &'a [u8],
@@ -195,41 +204,52 @@ pub(in crate::catalog) struct Resident<'a> {
 
 impl<'a> Resident<'a> {
     #[inline(always)]
-    pub fn prefetch_entry(self, hash: u64) {
+    pub fn prefetch_entry(&self, hash: u64) {
         prefetch(self.bytes, self.run.entry_at(self.run.header.shape.place(hash).0) as usize);
     }
 
     #[inline(always)]
-    pub fn prefetch_block(self, hash: u64) {
-        if let Some((_, block)) = self.block(self.run.header.shape.place(hash).0) {
-            block.prefetch(hash);
-        }
-    }
-
-    #[inline(always)]
-    pub fn find(self, hash: u64, found: impl FnMut(u32)) -> Result<()> {
+    pub fn prefetch_block(&self, hash: u64) {
         let (number, first) = self.run.header.shape.place(hash);
-        if let Some((sealed, block)) = self.block(number)
-            && (self.run.checked[number as usize / 64].load(Relaxed) >> (number % 64) & 1 == 1
-                || self.check(number, sealed))
-            && block.find(first, found).is_some()
-        {
-            return Ok(());
+        if let Some(block) = self.block(number) {
+            block.prefetch(first);
         }
-        Err(self.run.named(bad_block(number)))
     }
 
+    /// Calls `found` with the slot of each match. `None` means that the block is damaged.
     #[inline(always)]
-    fn block(self, number: u64) -> Option<(&'a [u8], Block<'a>)> {
-        let range = self.run.bounds(self.bytes.get(self.run.entry_at(number) as usize..)?)?;
-        let (bytes, len) = (self.bytes.get(range.start as usize..)?, range.end - range.start);
-        Some((bytes.get(..len as usize)?, Block::new(&self.run.header.shape, bytes, len)?))
+    pub fn find(&self, select: impl Select, hash: u64, found: impl FnMut(u32)) -> Option<()> {
+        let (number, first) = self.run.header.shape.place(hash);
+        let checked = self.run.checked.get(number as usize / 64)?.load(Relaxed) >> (number % 64) & 1 == 1;
+        if !checked {
+            return self.check_and_find(hash, found);
+        }
+        let block = self.block(number)?;
+        block.prefetch(first);
+        block.find(select, first, found)
     }
 
     #[cold]
-    fn check(self, number: u64, sealed: &[u8]) -> bool {
-        let whole = wire::unseal(sealed, self.run.header.block_seed(number)).is_some();
-        self.run.checked[number as usize / 64].fetch_or(u64::from(whole) << (number % 64), Relaxed);
-        whole
+    #[inline(never)]
+    fn check_and_find(&self, hash: u64, found: impl FnMut(u32)) -> Option<()> {
+        let (number, first) = self.run.header.shape.place(hash);
+        let block = self.block(number).filter(|block| block.is_whole(self.run.header.block_seed(number)))?;
+        self.run.checked[number as usize / 64].fetch_or(1 << (number % 64), Relaxed);
+        block.find(Portable, first, found)
+    }
+
+    #[cold]
+    pub fn damage_at(&self, hash: u64) -> Error {
+        self.run.named(bad_block(self.run.header.shape.place(hash).0))
+    }
+
+    #[inline(always)]
+    fn block(&self, number: u64) -> Option<Block<'a>> {
+        let entry = self.run.entry_at(number) as usize;
+        let range = bounds(self.bytes.get(entry..entry.wrapping_add(BOUNDS_LEN))?)?;
+        Block::new(
+            &self.run.header.shape,
+            self.bytes.get(range.start as usize..(range.end + OVERREAD) as usize)?,
+        )
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::header::{HEADER_LEN, Header, OFFSET_LEN};
+use super::header::{HEADER_LEN, Header, OFFSET_LEN, RunName};
 use super::read::Run;
 use crate::catalog::folder::LocalFile;
 use crate::catalog::storage::{Contents, ReadRanges};
@@ -27,6 +27,11 @@ pub struct RunSummary {
 }
 
 impl RunSummary {
+    /// Whether a catalog would give a run this name.
+    pub fn is_file_name(name: &str) -> bool {
+        RunName::parse(name).is_some()
+    }
+
     /// Checks every byte of one `.run` file, without its catalog.
     pub fn verify_file(path: impl AsRef<Path>) -> Result<Self> {
         let file = LocalFile::open(path.as_ref().to_owned())?;

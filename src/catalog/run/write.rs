@@ -3,8 +3,9 @@
 use std::io::Write;
 use std::ops::RangeInclusive;
 
-use super::block::{Encoder, Shape};
-use super::header::{Header, MAX_FILE_LEN, MAX_SLOTS, OFFSET_LEN, RunName};
+use super::block::Encoder;
+use super::header::{Header, MAX_FILE_LEN, OFFSET_LEN, RunName};
+use super::shape::{MAX_SLOTS, Shape};
 use super::table::Table;
 use crate::catalog::wire::{self, damaged};
 use crate::error::{Error, Result};

@@ -1,0 +1,97 @@
+//! A run's geometry: how it cuts hashes up, and what that makes of a block.
+
+use crate::catalog::sizing::PREFIX_BITS;
+use crate::key::mix::scale;
+
+pub(in crate::catalog) const MAX_SLOTS: u32 = 1 << 28;
+/// The bits that one unaligned 8-byte load always holds.
+pub(super) const WINDOW: u32 = 56;
+pub(super) const BUCKETS_PER_MARK: u64 = 32;
+/// Blocks average from this many pairs to twice as many, which share 9 bytes of offset and checksum.
+const LEAST_MEAN_PAIRS: u64 = 512;
+const MAX_BUCKETS: u64 = 1 << 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::catalog) struct Shape {
+    /// The top bits of a hash that are kept.
+    pub prefix_bits: u32,
+    /// The last bits of the prefix, which are stored in the block that the others choose.
+    pub inner_bits: u32,
+    pub low_bits: u32,
+    pub slots: u32,
+    // The rest follows from those, and is worked out once.
+    pub(super) buckets: u64,
+    pub(super) marks: u64,
+    /// The length of a block that holds no pair.
+    pub(super) empty_bits: u64,
+    /// The share of a block's buckets that a mark stands for, in units of 2^-32.
+    mark_share: u64,
+    /// Twice a count of bits, scaled by this, is that count over the bits of a pair.
+    pair_reciprocal: u64,
+}
+
+impl Shape {
+    pub fn for_pairs(prefix_bits: u32, slots: u32, pairs: u64) -> Option<Self> {
+        let wanted = (pairs / LEAST_MEAN_PAIRS).max(1).ilog2();
+        let inner_bits = prefix_bits.saturating_sub(wanted).min(62 - slots.checked_ilog2()?);
+        // A bucket costs 1.25 bits with its share of a mark, so 0.8 to 1.6 of them for a pair is best.
+        let width = (u128::from(slots) << prefix_bits) * 5 / 4 / u128::from(pairs.max(1));
+        Self::checked(prefix_bits, inner_bits, width.max(1).ilog2().min(WINDOW), slots)
+    }
+
+    pub fn checked(prefix_bits: u32, inner_bits: u32, low_bits: u32, slots: u32) -> Option<Self> {
+        let valid = PREFIX_BITS.contains(&prefix_bits)
+            && (1..=MAX_SLOTS).contains(&slots)
+            && inner_bits <= prefix_bits.min(62 - slots.ilog2())
+            && low_bits <= WINDOW;
+        let buckets = valid.then(|| (u64::from(slots) << inner_bits).div_ceil(1 << low_bits))?;
+        let marks = buckets.div_ceil(BUCKETS_PER_MARK);
+        (buckets <= MAX_BUCKETS).then(|| Self {
+            prefix_bits,
+            inner_bits,
+            low_bits,
+            slots,
+            buckets,
+            marks,
+            empty_bits: 8 * marks + buckets,
+            mark_share: (BUCKETS_PER_MARK << 32) / buckets,
+            pair_reciprocal: (1_u64 << 63).div_ceil(u64::from(low_bits) + 1),
+        })
+    }
+
+    pub fn blocks(&self) -> u64 {
+        1 << (self.prefix_bits - self.inner_bits)
+    }
+
+    /// A hash's block, and the value that it has there with slot 0.
+    #[inline(always)]
+    pub fn place(&self, hash: u64) -> (u64, u64) {
+        let prefix = hash >> (64 - self.prefix_bits);
+        (prefix >> self.inner_bits, (prefix & mask(self.inner_bits)) * u64::from(self.slots))
+    }
+
+    /// The reverse of `place`: a stored value's hash, as far as it is kept, and its slot.
+    #[inline(always)]
+    pub(super) fn pair(&self, block: u64, value: u64) -> (u64, u32) {
+        let slots = u64::from(self.slots);
+        (((block << self.inner_bits) | (value / slots)) << (64 - self.prefix_bits), (value % slots) as u32)
+    }
+
+    /// How many pairs a block of `len` bytes has room for. Its low bits start after that many ones.
+    #[inline(always)]
+    pub(super) fn room(&self, len: u64) -> Option<u64> {
+        let bits = len.wrapping_mul(8).wrapping_sub(self.empty_bits);
+        (bits.cast_signed() >= 0).then(|| scale(2 * bits, self.pair_reciprocal).0)
+    }
+
+    /// How many of a block's pairs would come before a mark's buckets if all were spread evenly.
+    #[inline(always)]
+    pub(super) fn expected_before(&self, mark: u64, room: u64) -> u64 {
+        (mark * self.mark_share).wrapping_mul(room) >> 32
+    }
+}
+
+#[inline(always)]
+pub(super) const fn mask(bits: u32) -> u64 {
+    !(u64::MAX << bits)
+}
