@@ -62,8 +62,8 @@ impl Shape {
     fn compare(self, what: &str, bloom: &DB, ours: &DB, read: fn(&DB, &[Key]) -> usize) {
         for (present, outcome) in [(true, "hits"), (false, "misses")] {
             // Many short races, so that a slow moment of the machine spoils few.
-            let (keys, mut total) = (self.sample(present, 64_000), [0.0; 2]);
-            for keys in keys.chunks(16_000) {
+            let (keys, mut total) = (self.sample(present, 32_000), [0.0; 2]);
+            for keys in keys.chunks(8_000) {
                 let expected = if present { keys.len() } else { 0 };
                 let [mut bloom, mut ours] =
                     [bloom, ours].map(|db| move || assert_eq!(read(db, keys), expected));
@@ -122,7 +122,7 @@ pub fn point_reads() {
 }
 
 pub fn prefix_seeks() {
-    let shape = Shape { prefixes: 1_250_000, keys_a_prefix: 8 };
+    let shape = Shape { prefixes: 500_000, keys_a_prefix: 8 };
     let [bloom, ours] = shape.load_all([BLOOM, OURS]);
     shape.compare("prefix seek", &bloom.db, &ours.db, |db, keys| {
         let mut options = ReadOptions::default();

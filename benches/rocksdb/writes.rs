@@ -18,7 +18,7 @@ fn nanoseconds_a_key(keys: u64, work: impl FnOnce()) -> f64 {
 pub fn run() {
     let policies = [BLOOM, RIBBON, OURS];
     let (mut flush, mut compaction) = ([f64::INFINITY; 3], [f64::INFINITY; 3]);
-    for _ in 0..9 {
+    for _ in 0..7 {
         for (index, policy) in policies.into_iter().enumerate() {
             let folder = tempfile::tempdir().unwrap();
             let (db, _cache) = open(folder.path(), policy, false);

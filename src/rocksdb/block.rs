@@ -17,7 +17,9 @@ const MARK: [u8; 3] = *b"\0SG";
 const VERSION: u8 = 1;
 /// RocksDB's own filters end in five bytes too.
 const TRAILER_LEN: usize = 5;
-const FOOTER_LEN: usize = size_of::<Geometry>() + size_of::<u32>() + TRAILER_LEN;
+/// The geometry, the count of keys and the trailer.
+const FIELDS_LEN: usize = size_of::<Geometry>() + size_of::<u32>() + TRAILER_LEN;
+const FOOTER_LEN: usize = size_of::<u32>() + FIELDS_LEN;
 const SAVED_BYTES: u64 = (HEADER_LEN - FOOTER_LEN) as u64;
 
 /// A block that matches everything, under any policy.
@@ -43,11 +45,29 @@ pub(super) fn repack(buffer: &mut Vec<u8>) -> Result<&[u8]> {
         return Err(Error::Limit(format!("a filter of {len} bytes, and RocksDB takes 4 GiB")));
     };
     buffer.reserve_exact(FOOTER_LEN);
+    buffer.extend([0; size_of::<u32>()]);
     buffer.extend(header.geometry);
     buffer.extend(keys.to_le_bytes());
     buffer.extend(MARK);
     buffer.extend([VERSION, header.kind]);
-    Ok(&buffer[HEADER_LEN..])
+    let block = &mut buffer[HEADER_LEN..];
+    seal(block);
+    Ok(block)
+}
+
+/// Writes the checksum that starts the footer.
+pub(super) fn seal(block: &mut [u8]) {
+    let (checksum, at) = (checksum(block), block.len() - FOOTER_LEN);
+    block[at..][..checksum.len()].copy_from_slice(&checksum);
+}
+
+/// Covers the length too, from which some kinds take their geometry.
+fn checksum(block: &[u8]) -> [u8; 4] {
+    let mut covered = [0; FOOTER_LEN];
+    let (len, fields) = covered.split_at_mut(size_of::<u32>());
+    len.copy_from_slice(&(block.len() as u32).to_le_bytes());
+    fields.copy_from_slice(&block[block.len() - FIELDS_LEN..]);
+    crc32fast::hash(&covered).to_le_bytes()
 }
 
 /// An open block.
@@ -67,7 +87,11 @@ impl<'a> Block<'a> {
             return Err(Error::NewerVersion(format!("RocksDB block version {version}")));
         }
         let (rest, &keys) = rest.split_last_chunk().ok_or_else(short)?;
-        let (payload, &geometry) = rest.split_last_chunk().ok_or_else(short)?;
+        let (rest, &geometry) = rest.split_last_chunk().ok_or_else(short)?;
+        let (payload, &stored_checksum) = rest.split_last_chunk().ok_or_else(short)?;
+        if checksum(bytes) != stored_checksum {
+            return Err(Error::Damaged("the checksum of a filter block's footer does not match".into()));
+        }
         let stored = Stored { keys: u32::from_le_bytes(keys).into(), geometry, payload };
         Ok(Some(Self(Kind::from_code(kind)?.family().open(stored, Kernel::default())?)))
     }

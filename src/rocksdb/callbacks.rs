@@ -19,7 +19,7 @@ use crate::policy::Policy;
 
 /// Records a panic, and gives `None` for it.
 #[inline(always)]
-fn contain<T>(fault: Fault, work: impl FnOnce() -> T) -> Option<T> {
+pub(super) fn contain<T>(fault: Fault, work: impl FnOnce() -> T) -> Option<T> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|panic| fault.record_panic(panic)).ok()
 }
 

@@ -1,7 +1,9 @@
 //! What cannot be provoked through RocksDB: corrupted memory, and blocks that pass its checksum.
 
 use super::block::{self, Block};
+use super::callbacks::contain;
 use super::collector::Collector;
+use super::faults::{Fault, faults};
 use crate::key::mix::noise;
 use crate::{Error, Kind, Policy};
 
@@ -40,6 +42,13 @@ fn a_key_that_was_not_added_fails_its_block_alone() {
 }
 
 #[test]
+fn a_panic_is_stopped_and_counted() {
+    let before = faults().unreadable;
+    assert_eq!(contain(Fault::Unreadable, || -> bool { panic!("on purpose") }), None);
+    assert!(faults().unreadable > before);
+}
+
+#[test]
 fn partitions_fit_the_size_asked_for() {
     for (policy, size) in policies().flat_map(|policy| [(policy, 512), (policy, 4096)]) {
         let (_, bytes) = built(policy, block::keys_for(&policy, size) as u32);
@@ -54,8 +63,10 @@ fn the_bytes_are_as_the_format_says() {
         builder.extend(keys(300));
         let filter = builder.finish().unwrap();
         let (header, payload) = filter.as_bytes().split_at(64);
-        let footer = [&header[42..60], &header[24..28], b"\0SG\x01", &header[7..8]].concat();
-        assert_eq!(built(policy, 300).1, [payload, &footer].concat());
+        let fields = [&header[42..60], &header[24..28], b"\0SG\x01", &header[7..8]].concat();
+        let len = (payload.len() as u32 + 31).to_le_bytes();
+        let checksum = crc32fast::hash(&[&len[..], &fields].concat()).to_le_bytes();
+        assert_eq!(built(policy, 300).1, [payload, &checksum, &fields].concat());
     }
 }
 
@@ -66,11 +77,17 @@ fn a_cut_or_mutated_block_never_panics() {
         for len in 0..whole.len() {
             assert!(Block::open(&whole[whole.len() - len..]).is_err(), "{policy}: the last {len} bytes");
         }
+        for bit in 0..31 * 8 {
+            let mut bytes = whole.clone();
+            bytes[whole.len() - 1 - bit / 8] ^= 1 << (bit % 8);
+            assert!(!matches!(Block::open(&bytes), Ok(Some(_))), "{policy}: bit {bit} of the footer");
+        }
         let mut opened = 0;
         for random in (0..5000).map(noise) {
             let mut bytes = whole.clone();
             let reach = if random & 1 == 0 { 27 } else { whole.len() };
             bytes[whole.len() - 1 - (random >> 32) as usize % reach] = (random >> 8) as u8;
+            block::seal(&mut bytes);
             if let Ok(Some(block)) = Block::open(&bytes) {
                 opened += 1;
                 std::hint::black_box(keys(50).filter(|key| block.may_contain(key)).count());

@@ -66,6 +66,17 @@ fn a_reverse_comparator_is_covered() {
 }
 
 #[test]
+fn range_deletions_in_reverse_order_can_be_inspected() {
+    let options = stock("").get_options_from_string("comparator=rocksdb.ReverseBytewiseComparator").unwrap();
+    let (table, _folder) = table_of(&options, |db| {
+        let family = db.cf_handle("default").unwrap();
+        (0..50).for_each(|id| db.delete_range_cf(&family, key(3 * id + 7), key(3 * id)).unwrap());
+    });
+    assert!(table.info().range_deletions >= 50);
+    assert!(matches!(table.build_sidecar(Policy::default()), Err(Error::Unsupported(_))));
+}
+
+#[test]
 fn what_cannot_be_covered_is_refused() {
     let mut folding = stock("");
     folding.set_comparator("any case", Box::new(|a, b| a.to_ascii_lowercase().cmp(&b.to_ascii_lowercase())));
