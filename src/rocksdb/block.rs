@@ -2,11 +2,9 @@
 //!
 //! RocksDB gives each block a length and a checksum, so the usual header shrinks to a short footer.
 
-use std::sync::Arc;
-
 use crate::error::{Error, Result};
 use crate::format::header::{Geometry, HEADER_LEN, Header};
-use crate::kernel::{Kernel, Reader};
+use crate::kernel::{Kernel, SharedReader};
 use crate::key::KeyHash;
 use crate::key::scheme::Bytes;
 use crate::kind::{Kind, Stored};
@@ -71,7 +69,7 @@ fn checksum(block: &[u8]) -> [u8; 4] {
 }
 
 /// An open block.
-pub(super) struct Block<'a>(Arc<dyn Reader + 'a>);
+pub(super) struct Block<'a>(SharedReader<'a>);
 
 impl<'a> Block<'a> {
     /// Opens a block in O(1), or gives `None` for one that is RocksDB's own.
@@ -93,7 +91,7 @@ impl<'a> Block<'a> {
             return Err(Error::Damaged("the checksum of a filter block's footer does not match".into()));
         }
         let stored = Stored { keys: u32::from_le_bytes(keys).into(), geometry, payload };
-        Ok(Some(Self(Kind::from_code(kind)?.family().open(stored, Kernel::default())?)))
+        Ok(Some(Self(SharedReader::new(Kind::from_code(kind)?.family().open(stored, Kernel::default())?))))
     }
 
     #[inline(always)]
