@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::num::NonZero;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -20,6 +21,8 @@ use crate::key::scheme::ColumnValues;
 
 /// How often to start again after another indexer has committed first.
 const ATTEMPTS: usize = 16;
+/// Room for a part of a chunk, a dictionary and a page.
+const MEMORY_A_THREAD: usize = 16 << 20;
 
 /// Indexes a folder. Run again, it reads only new and changed files, and forgets deleted ones.
 ///
@@ -102,7 +105,8 @@ impl Indexer {
         self
     }
 
-    /// Reads on this many threads. The default, 0, is one for each core.
+    /// Reads on this many threads, or one for each 16 MiB of memory if that is fewer. The default, 0, is
+    /// one for each core.
     pub fn threads(mut self, threads: usize) -> Self {
         self.threads = threads;
         self
@@ -135,7 +139,7 @@ impl Indexer {
 
     /// Brings the index up to date. A failure leaves it as it was.
     pub fn run(&self) -> Result<IndexReport> {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads).build();
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.thread_count()).build();
         let pool = pool.map_err(|cause| Error::external("threads", cause))?;
         for _ in 0..ATTEMPTS {
             if let Some(report) = pool.install(|| self.attempt())? {
@@ -145,6 +149,11 @@ impl Indexer {
         Err(Error::Mismatch(format!(
             "other indexers committed first {ATTEMPTS} times in a row: their work stands, so run this again later"
         )))
+    }
+
+    fn thread_count(&self) -> usize {
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        NonZero::new(self.threads).map_or_else(cores, usize::from).min(self.memory / MEMORY_A_THREAD).max(1)
     }
 
     /// `None` if another indexer committed first.
@@ -220,12 +229,10 @@ impl Indexer {
 
     fn begin(&self, false_candidates: Option<f64>) -> Result<Update<ColumnValues>> {
         // The other half is for the pages being decoded, and the file table.
-        let mut options = UpdateOptions::default().memory_budget(self.memory / 2);
+        let mut options =
+            UpdateOptions::default().memory_budget(self.memory / 2).threads(self.thread_count());
         if let Some(expected) = false_candidates {
             options = options.false_candidates(expected);
-        }
-        if self.threads > 0 {
-            options = options.threads(self.threads);
         }
         if self.afresh {
             options.begin_afresh(self.storage.clone())

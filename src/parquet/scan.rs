@@ -1,5 +1,6 @@
 //! Reads one column of one row group, a batch of hashes at a time.
 
+use std::mem::take;
 use std::sync::Arc;
 
 use parquet::basic::Encoding;
@@ -11,6 +12,7 @@ use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 use super::data_file::{DataFile, Window, guarded};
 use super::decode::{self, Decoder};
 use crate::error::Result;
+use crate::kernel::for_each_hoisted;
 
 /// Pages that refer to the dictionary are decoded together, up to about this many bytes.
 const CODED_BYTES: usize = 4 << 20;
@@ -26,7 +28,7 @@ pub(super) struct Scan {
     waiting: Option<Page>,
     current: Option<(Decoder, Gives)>,
     dictionary: Vec<u64>,
-    given: Vec<bool>,
+    used: Vec<bool>,
     rows_left: i64,
     has_null: bool,
 }
@@ -57,7 +59,7 @@ impl Scan {
                 waiting: None,
                 current: None,
                 dictionary: Vec::new(),
-                given: Vec::new(),
+                used: Vec::new(),
                 rows_left: group.num_rows(),
                 has_null: false,
             })
@@ -72,6 +74,7 @@ impl Scan {
                 let Some((decoder, gives)) = &mut self.current else {
                     match self.start_pages()? {
                         true => continue,
+                        false if !self.dictionary.is_empty() => return Ok(Some(self.take_used_entries())),
                         false if self.rows_left == 0 => return Ok(None),
                         false => return Err(ParquetError::General("a column has too few rows".into())),
                     }
@@ -86,10 +89,12 @@ impl Scan {
                     return Err(ParquetError::General("a column has too many rows".into()));
                 }
                 self.has_null |= batch.len() < rows;
-                if gives == Gives::DictionaryPositions {
-                    self.look_up(&mut batch);
+                if gives == Gives::Hashes {
+                    return Ok(Some(batch));
                 }
-                return Ok(Some(batch));
+                let used = &mut self.used[..];
+                for_each_hoisted(&batch, |_, position| used[position as usize] = true);
+                batch.clear();
             }
         })
     }
@@ -99,17 +104,14 @@ impl Scan {
         self.has_null
     }
 
-    /// Replaces positions with the hashes of those entries that have not been given yet.
-    fn look_up(&mut self, batch: &mut Vec<u64>) {
-        // Slices in locals stay in registers.
-        let (slots, dictionary, given) = (&mut batch[..], &self.dictionary[..], &mut self.given[..]);
-        let mut kept = 0;
-        for index in 0..slots.len() {
-            let position = slots[index] as usize;
-            slots[kept] = dictionary[position];
-            kept += usize::from(!std::mem::replace(&mut given[position], true));
+    /// Empties the dictionary, and returns the entries that rows have referred to.
+    fn take_used_entries(&mut self) -> Vec<u64> {
+        let (mut entries, used) = (take(&mut self.dictionary), take(&mut self.used));
+        if used.contains(&false) {
+            let mut used = used.into_iter();
+            entries.retain(|_| used.next() == Some(true));
         }
-        batch.truncate(kept);
+        entries
     }
 
     fn next_page(&mut self) -> Result<Option<Page>, ParquetError> {
@@ -143,6 +145,9 @@ impl Scan {
 
     /// A dictionary is laid out as a plain page without nulls.
     fn read_dictionary(&mut self, page: &Page) -> Result<(), ParquetError> {
+        if !self.dictionary.is_empty() {
+            return Err(ParquetError::General("a column has two dictionaries".into()));
+        }
         let required = ColumnDescriptor::new(self.column.self_type_ptr(), 0, 0, self.column.path().clone());
         let plain = Page::DataPage {
             buf: page.buffer().clone(),
@@ -153,9 +158,9 @@ impl Scan {
             statistics: None,
         };
         let mut entries = decode::hashes(required.into(), plain);
-        self.dictionary.clear();
+        self.dictionary.reserve(page.buffer().len().min(page.num_values() as usize));
         while entries(&mut self.dictionary)? > 0 {}
-        self.given = vec![false; self.dictionary.len()];
+        self.used = vec![false; self.dictionary.len()];
         Ok(())
     }
 

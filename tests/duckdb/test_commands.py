@@ -106,3 +106,10 @@ def test_inspect_lists_the_bloom_filters_that_duckdb_does(lake):
     filters = json.loads(lake.run("inspect", file, "--json").stdout)["files"][0]["bloom_filters"]
     assert [(own["row_group"], own["column"], own["offset"], own["bytes"]) for own in filters] == wanted
     assert len(wanted) > 1
+
+
+def test_columns_go_before_or_after_the_folder(lake):
+    lake.write("f", {"a": [1], "b": [2], "c": [3]})
+    assert "index: a in" in lake.run("index", "--column", "a", lake.data).stdout
+    assert "index: a, b, c in" in lake.run("index", lake.data, "--column", "b", "c").stdout
+    lake.run("index", lake.data, "b", status=2)

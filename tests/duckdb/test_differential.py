@@ -10,6 +10,7 @@ from families import FAMILIES
 
 FILES, GROUPS, ROWS = 4, 3, 3
 SEEDS = range(int(os.environ.get("SEGFILTER_SEEDS", "19")))
+STRANGERS = ["text", "small", "money", "double", "far", "day", "blob"]
 EVERYTHING = {(f"{file}.parquet", group) for file in range(FILES) for group in range(GROUPS)}
 
 
@@ -26,9 +27,7 @@ def write(lake, rng, names, stranger):
     for file in range(FILES):
         columns = {name: column(rng, FAMILIES[name]) for name in names if file == 0 or rng.random() > 0.1}
         if file == FILES - 1:
-            columns[stranger] = column(
-                rng, FAMILIES[rng.choice(["text", "small", "double", "far", "day", "blob"])]
-            )
+            columns[stranger] = column(rng, FAMILIES[rng.choice(STRANGERS)])
         fields = [column(rng, FAMILIES[name]) for name in names]
         missing = pa.array([rng.random() < 0.1 for _ in range(GROUPS * ROWS)])
         columns["s"] = pa.StructArray.from_arrays(fields, names, mask=missing)
@@ -89,8 +88,8 @@ def connect():
 def test_random_schemas_and_predicates(lake, seed):
     rng, db = random.Random(seed), connect()
     first = list(FAMILIES)[seed % len(FAMILIES)]
-    names = [first, *rng.sample([name for name in FAMILIES if name != first], 3)]
-    stranger = names[-1]
+    stranger = rng.choice([name for name in STRANGERS if name != first])
+    names = [first, stranger, *rng.sample([name for name in FAMILIES if name not in (first, stranger)], 2)]
     load = f"CREATE TABLE t AS FROM read_parquet('{lake.data}/*.parquet', union_by_name = true)"
     for _ in range(50):
         write(lake, rng, names, stranger)

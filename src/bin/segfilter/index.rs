@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use indicatif::HumanBytes;
 use segfilter::catalog::{self, Storage};
+#[cfg(feature = "object-store")]
+use segfilter::object_store::RemoteFolder;
 use segfilter::parquet::{Folder, Indexer, Source};
 
 use crate::{progress, report};
@@ -24,8 +26,11 @@ pub struct Args {
     #[command(flatten)]
     place: Place,
     /// A column to index besides those that the index has; a dotted path names a struct's field
-    #[arg(long, value_name = "NAME", num_args = 1..)]
+    #[arg(long, value_name = "NAME")]
     column: Vec<String>,
+    // Allows `--column a b`. If the option itself took several values, it would swallow a DIR after it.
+    #[arg(hide = true, requires = "column", value_name = "NAME")]
+    more_columns: Vec<String>,
     /// Row groups that a lookup of one value may keep in vain [default: 0.05, or as last set]
     #[arg(long, value_name = "E")]
     false_candidates: Option<f64>,
@@ -62,13 +67,24 @@ pub struct Opened {
 
 enum Location {
     Local(PathBuf),
+    #[cfg(feature = "object-store")]
+    Remote(RemoteFolder),
 }
 
 impl Location {
     fn of(argument: &Path) -> Result<Self> {
         match argument.to_str().filter(|text| text.contains("://")) {
             None => Ok(Self::Local(argument.into())),
-            Some(url) => bail!("{url}: a URL needs segfilter's `object-store` feature"),
+            #[cfg(not(feature = "object-store"))]
+            Some(_) => anyhow::bail!("a URL needs segfilter's `object-store` feature"),
+            // A local folder has better identities, and a lock.
+            #[cfg(feature = "object-store")]
+            Some(url) if url.starts_with("file://") => {
+                let path = url::Url::parse(url).ok().and_then(|url| url.to_file_path().ok());
+                path.map(Self::Local).with_context(|| format!("{url}: not a local path"))
+            }
+            #[cfg(feature = "object-store")]
+            Some(url) => Ok(Self::Remote(RemoteFolder::from_url(url)?)),
         }
     }
 }
@@ -83,9 +99,17 @@ impl Place {
                 let prefix = path.join("").to_str().context("the folder's name is not UTF-8")?.into();
                 (Arc::new(folder), index, prefix, 0)
             }
+            #[cfg(feature = "object-store")]
+            Location::Remote(folder) => {
+                let index = index.map_or_else(|| folder.index_folder().map(Location::Remote), Ok)?;
+                let prefix = folder.url().into();
+                (Arc::new(folder), index, prefix, RemoteFolder::THREADS)
+            }
         };
         let storage: Arc<dyn Storage> = match index {
             Location::Local(path) => Arc::new(catalog::Folder::new(path)),
+            #[cfg(feature = "object-store")]
+            Location::Remote(folder) => Arc::new(folder),
         };
         Ok(Opened { source, storage, prefix, threads })
     }
@@ -106,6 +130,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let bar = progress::bytes("indexing", Some(0));
     let mut indexer = Indexer::new(source, storage)
         .columns(args.column)
+        .columns(args.more_columns)
         .memory(usize::try_from(u64::from(args.memory) << 20)?)
         .threads(args.threads.map_or(threads, usize::from))
         .rebuild(args.rebuild)
