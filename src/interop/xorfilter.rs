@@ -35,13 +35,26 @@ pub fn import(file: &[u8]) -> Result<Filter<'static>> {
 
     let mut header = Header::new(Kind::Fuse as u8, SchemeId::Integers, None, false);
     header.geometry = Layout { shape, rehash: Rehash::Xorfilter(seed), bits }.encode();
-    // Each key gives one slot a random value, and the library leaves the others zero.
-    let used =
-        fingerprints.chunks(bits as usize / 8).filter(|slot| slot.iter().any(|&byte| byte != 0)).count();
-    header.keys = used as u64 + ((used as u64) >> bits);
+    header.keys = estimate_keys(fingerprints, bits as usize / 8).ok_or_else(|| {
+        malformed(format!("it has the length of a {bits}-bit filter, but is a wider one that was cut short"))
+    })?;
     let mut block = AlignedBytes::default();
     let mut out = BlockWriter::new(Destination::Fresh(&mut block), None);
     out.payload(len)?.copy_from_slice(fingerprints);
     out.seal(header, false)?;
     Filter::new_prechecked(block)
+}
+
+/// Each key gives one slot a random value, and the library leaves the others zero. Gives nothing if
+/// zero slots come in aligned pairs far more than chance allows, as the halves of wider slots do:
+/// that is a wider file cut to exactly a half or a quarter, which would lose keys.
+fn estimate_keys(fingerprints: &[u8], width: usize) -> Option<u64> {
+    let is_zero = |slot: &[u8]| slot.iter().all(|&byte| byte == 0);
+    let zero_slots = fingerprints.chunks(width).filter(|slot| is_zero(slot)).count();
+    let used = (fingerprints.len() / width - zero_slots) as u64;
+    let paired = 2 * fingerprints.chunks_exact(2 * width).filter(|pair| is_zero(pair)).count() as u64;
+    let unpaired = zero_slots as u64 - paired;
+    // A whole filter has about one unpaired zero for ten used slots, and a cut one has one for 256.
+    let is_cut = width < 4 && used >= 64 && 32 * unpaired < used && 32 * paired > used;
+    (!is_cut).then_some(used + (used >> (8 * width)))
 }

@@ -4,6 +4,8 @@
 mod hoist;
 mod portable;
 mod probe;
+#[cfg(test)]
+mod tests;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 

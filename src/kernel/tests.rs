@@ -1,0 +1,51 @@
+//! Each kernel's operations against plain arithmetic.
+
+use super::*;
+use crate::key::mix::noise;
+
+struct Compare(u64);
+
+impl Task for Compare {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes>(self, lanes: L) {
+        // Every count of trailing zeros, and zero itself, in every lane.
+        let words: [u64; LANES] = std::array::from_fn(|lane| {
+            let random = noise(8 * self.0 + lane as u64);
+            let rare_shift = if self.0.is_multiple_of(3) { (random >> 40) % 66 } else { 0 };
+            random.unbounded_shl(rare_shift as u32)
+        });
+        let positions = std::array::from_fn(|lane| 1000 * lane as u64);
+        let (mut out_words, mut out_positions) = ([0; LANES], [0; LANES]);
+        let (kept, saw_zero) = lanes.pack_even((words, positions), (&mut out_words, &mut out_positions));
+        let expected = words.into_iter().zip(positions).filter(|&(word, _)| word != 0 && word % 2 == 0);
+        let expected =
+            expected.map(|(word, at)| (word >> word.trailing_zeros(), at + u64::from(word.trailing_zeros())));
+        assert!(out_words.into_iter().zip(out_positions).take(kept).eq(expected), "{words:x?}");
+        assert_eq!(saw_zero, words.contains(&0));
+
+        let halves = words.map(|word| (word >> 32) as u32);
+        let parities = lanes.parity_on_top(lanes.set(halves));
+        for (lane, half) in halves.into_iter().enumerate() {
+            let only = |word| lanes.set(std::array::from_fn(|other| if other == lane { word } else { 0 }));
+            assert_eq!(lanes.tops_disjoint(parities, only(u32::MAX)), half.count_ones() % 2 == 0);
+            assert_eq!(lanes.covers(lanes.set(halves), only(0b101)), half & 0b101 == 0b101);
+        }
+    }
+}
+
+#[test]
+fn every_kernel_agrees_with_plain_arithmetic() {
+    for kernel in Kernel::available() {
+        (0..5_000).for_each(|round| kernel.run(Compare(round)));
+    }
+}
+
+/// Lets a run under an emulator prove which kernels it covered.
+#[test]
+fn the_expected_kernels_are_available() {
+    let expected = std::env::var("SEGFILTER_EXPECT_KERNEL").unwrap_or_else(|_| "portable".into());
+    assert!(Kernel::available().any(|kernel| kernel.name() == expected), "this CPU has no {expected}");
+    assert_eq!(Kernel::available().next(), Some(Kernel::default()));
+}

@@ -1,0 +1,119 @@
+//! The builder's ways to finish, key schemes and segment ids.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+use segfilter::{Builder, Error, Filter, KeyHash, Kind, Policy};
+
+use crate::support::{HEADER_LEN, build, each_kind, reseal};
+
+thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
+
+struct Counting;
+
+// SAFETY: it forwards to the system's allocator.
+#[allow(unsafe_code, reason = "an allocator")]
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller's promises are the same.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promises are the same.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+#[test]
+fn a_builder_used_again_does_not_allocate_and_leaks_no_keys() {
+    for policy in each_kind() {
+        let (mut builder, mut buffer) = (Builder::new(policy), Vec::new());
+        builder.extend(0..100_000_u64);
+        builder.finish_into(&mut buffer).unwrap();
+        buffer.clear();
+        let before = ALLOCATIONS.get();
+        builder.extend(500_000..590_000_u64);
+        builder.finish_into(&mut buffer).unwrap();
+        assert_eq!(ALLOCATIONS.get(), before, "{policy}");
+        assert!(buffer == build(policy, 500_000..590_000_u64).as_bytes());
+    }
+}
+
+#[test]
+fn every_way_to_finish_gives_the_same_block_and_a_failure_keeps_the_keys() {
+    let expected = build(Policy::default(), ["a", "b"]);
+    let (mut builder, mut buffer) = (Builder::new(Policy::default()), b"data".to_vec());
+    builder.verify(true).extend(["a", "a", "b"]);
+    assert_eq!(builder.len(), 2);
+    assert!(matches!(builder.finish_to(&mut [0; 10][..]), Err(Error::Io { .. })));
+    let len = builder.finish_to(&mut buffer).unwrap();
+    assert!(builder.is_empty());
+    builder.extend(["b", "a"]);
+    assert_eq!(builder.finish_into(&mut buffer).unwrap(), len);
+    assert_eq!(buffer, [b"data", expected.as_bytes(), expected.as_bytes()].concat());
+}
+
+#[test]
+fn a_probe_in_another_scheme_is_never_absent() {
+    for policy in each_kind() {
+        let filter = build(policy, 0..100_u64);
+        assert!((0..1_000_u64).all(|key| filter.may_contain(key.to_le_bytes())));
+        assert!((0..1_000).all(|key| filter.may_contain_hash(KeyHash::prehashed(key))));
+        let mut answers = [false; 2];
+        filter.may_contain_batch(&["a", "b"].map(KeyHash::of), &mut answers);
+        assert_eq!(answers, [true; 2]);
+        assert!(matches!(filter.verify_keys(["a"]), Err(Error::Mismatch(_))));
+    }
+}
+
+#[test]
+fn integers_are_equal_by_value() {
+    let filter = build(Policy::with_rate(Kind::Ribbon, 1e-7).unwrap(), [-30_i16, 150]);
+    assert!(filter.may_contain(-30_i64) && filter.may_contain(150_u64) && filter.may_contain(150_usize));
+    assert!(!filter.may_contain((-30_i16).cast_unsigned()));
+}
+
+#[test]
+fn a_block_opens_only_for_its_own_segment() {
+    let mut builder = Builder::new(Policy::default());
+    builder.add("a");
+    let unbound = builder.finish().unwrap();
+    builder.segment(0).add("a");
+    let bound = builder.finish().unwrap();
+    let open =
+        |filter: &Filter<'_>, id| Filter::options().segment(id).new_prechecked(filter.as_bytes()).map(drop);
+    open(&bound, Some(0)).unwrap();
+    for (filter, id) in [(&bound, None), (&bound, Some(1)), (&unbound, Some(0))] {
+        assert!(matches!(open(filter, id), Err(Error::WrongSegment { expected, .. }) if expected == id));
+    }
+}
+
+#[test]
+fn verification_reports_a_bit_flipped_before_the_seal() {
+    let mut block = build(Policy::default(), 0..1_000_u64).as_bytes().to_vec();
+    block[HEADER_LEN + 400] ^= 4;
+    reseal(&mut block);
+    assert!(matches!(
+        Filter::new(block).unwrap().verify_keys(0..1_000_u64),
+        Err(Error::KeysLost { count: 1.. })
+    ));
+}
+
+#[test]
+fn the_types_cross_threads() {
+    fn crosses<T: Send + Sync + 'static>(value: T) -> T {
+        std::thread::spawn(|| value).join().unwrap()
+    }
+    let mut builder = crosses(Builder::new(crosses(Policy::default())));
+    builder.add_hash(crosses(KeyHash::of("a")));
+    let filter = builder.finish().unwrap();
+    let clone = filter.clone();
+    drop(filter);
+    assert!(crosses(clone).may_contain("a"));
+    assert!(matches!(crosses(Error::NotAFilter), Error::NotAFilter));
+}
