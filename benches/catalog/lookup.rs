@@ -103,12 +103,26 @@ pub fn beside_filters() -> Result<()> {
     Ok(())
 }
 
+/// Nanoseconds for one random read of a catalog's run, each waiting for the last: what the machine alone
+/// adds when a catalog grows.
+#[allow(unsafe_code, reason = "mapping")]
+fn one_miss(segments: u64) -> Result<f64> {
+    let path = kept(segments)?;
+    let file = std::fs::File::open(path.join(&Catalog::open(&path)?.runs()[0].name))?;
+    // SAFETY: a run never changes.
+    let bytes = unsafe { memmap2::MmapOptions::new().populate().map(&file) }?;
+    let place = |number: u64| ((u128::from(number) * bytes.len() as u128) >> 64) as usize;
+    let read = |last: u8, number: u64| bytes[place(number ^ u64::from(last))];
+    Ok(race(3, &mut [&mut || _ = black_box(absent_keys().take(LOOKUPS).fold(0, read))])[0] / LOOKUPS as f64)
+}
+
 pub fn at_scale() -> Result<()> {
     let [small, large] = [SEGMENTS, 10 * SEGMENTS];
     let catalogs = [data::map(&kept(small)?)?, data::map(&kept(large)?)?];
     let absent: Vec<_> = absent_keys().take(LOOKUPS).collect();
     let present = [small, large].map(present_keys);
     println!("{small} and {large} segments, ns a lookup");
+    println!("  one cache miss: {:.0} and {:.0}", one_miss(small)?, one_miss(large)?);
     for (name, keys) in [("absent", [&absent, &absent]), ("present", [&present[0], &present[1]])] {
         let times = race(
             ROUNDS,

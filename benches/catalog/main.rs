@@ -10,8 +10,10 @@ mod lookup;
 mod size;
 mod update;
 
+type Section = fn() -> segfilter::Result<()>;
+
 fn main() -> segfilter::Result<()> {
-    let sections: [(&str, fn() -> segfilter::Result<()>); 5] = [
+    let sections: [(&str, Section); 5] = [
         ("prepare", lookup::prepare),
         ("lookup", lookup::beside_filters),
         ("scale", lookup::at_scale),

@@ -62,7 +62,11 @@ impl Catalog {
         self.check_scheme(S::ID)?;
         let hash = hash.to_bits();
         ids.clear();
-        for (entry, run) in self.members() {
+        if self.0.runs.len() > 1 {
+            prefetch_all(self, hash);
+        }
+        // The oldest runs are the largest, so they get the most time to arrive.
+        for (entry, run) in self.members().rev() {
             let before = ids.len();
             match run.resident() {
                 Some(run) => self
@@ -154,6 +158,11 @@ impl Search for One<'_> {
         let slots = self.slots;
         self.run.find(select, self.hash, move |slot| slots.push(slot.into()))
     }
+}
+
+#[inline(never)]
+fn prefetch_all(catalog: &Catalog, hash: u64) {
+    catalog.0.runs.iter().filter_map(|run| run.resident()).for_each(|run| run.prefetch_block(hash));
 }
 
 #[cold]

@@ -80,7 +80,7 @@ impl Catalog {
     }
 
     #[inline(always)]
-    pub(super) fn members(&self) -> impl Iterator<Item = (&Entry, &Arc<Run>)> + Clone {
+    pub(super) fn members(&self) -> impl DoubleEndedIterator<Item = (&Entry, &Arc<Run>)> {
         self.0.manifest.runs.iter().zip(&self.0.runs)
     }
 

@@ -10,7 +10,7 @@ use std::hint::select_unpredictable;
 use super::select::Select;
 use super::shape::{BUCKETS_PER_MARK, Shape, WINDOW, mask};
 use crate::catalog::wire::{self, CHECKSUM_LEN};
-use crate::kernel::prefetch;
+use crate::kernel::{for_each_hoisted, prefetch};
 
 /// Popular keys have moved these buckets further from their expected place than a mark can say.
 const NO_MARK: i8 = i8::MIN;
@@ -139,6 +139,7 @@ impl<'a> Block<'a> {
 #[derive(Default)]
 pub(super) struct Encoder {
     next_in_bucket: Vec<u32>,
+    places: Vec<u32>,
     sorted: Vec<u64>,
 }
 
@@ -154,29 +155,35 @@ impl Encoder {
         self.next_in_bucket.clear();
         self.next_in_bucket.resize(shape.buckets as usize, 0);
         self.sorted.resize(values.len(), 0);
-        let (next_in_bucket, sorted) = (&mut self.next_in_bucket[..], &mut self.sorted[..]);
+        self.places.resize(values.len(), 0);
+        let (next_in_bucket, places, sorted) =
+            (&mut self.next_in_bucket[..], &mut self.places[..], &mut self.sorted[..]);
         let Shape { low_bits, buckets, .. } = *shape;
-        let bucket = |value: u64| (value >> low_bits) as usize;
-        values.iter().for_each(|&value| next_in_bucket[bucket(value)] += 1);
+        let bucket = move |value: u64| (value >> low_bits) as usize;
+        for_each_hoisted(values, |_, value| next_in_bucket[bucket(value)] += 1);
         next_in_bucket.iter_mut().fold(0, |before, count| before + std::mem::replace(count, before));
         for (number, mark) in marks.iter_mut().enumerate() {
             let before = i64::from(next_in_bucket[number * BUCKETS_PER_MARK as usize]);
             let offset = before - shape.expected_before(number as u64, room) as i64;
             *mark = i8::try_from(offset).unwrap_or(NO_MARK) as u8;
         }
-        for &value in values {
+        for_each_hoisted(values, |index, value| {
             let next = &mut next_in_bucket[bucket(value)];
-            sorted[*next as usize] = value;
-            *next += 1;
-        }
+            places[index] = std::mem::replace(next, *next + 1);
+        });
+        for_each_hoisted(places, |index, place| sorted[place as usize] = values[index]);
 
         let (mut word_at, mut word) = (0, 0_u64);
-        for (index, &value) in sorted.iter().enumerate() {
-            let bit = bucket(value) + index;
-            word = select_unpredictable(bit / 64 == word_at, word, 0) | 1 << (bit % 64);
-            word_at = bit / 64;
-            bits[8 * word_at..][..8].copy_from_slice(&word.to_le_bytes());
-        }
+        for_each_hoisted(
+            sorted,
+            #[inline(always)]
+            |index, value| {
+                let bit = bucket(value) + index;
+                word = select_unpredictable(bit / 64 == word_at, word, 0) | 1 << (bit % 64);
+                word_at = bit / 64;
+                bits[8 * word_at..8 * word_at + 8].copy_from_slice(&word.to_le_bytes());
+            },
+        );
         let (mut byte, mut used) = (((buckets + room) / 8) as usize, ((buckets + room) % 8) as u32);
         let mut word = u64::from(bits[byte]);
         for &value in &*sorted {

@@ -98,10 +98,14 @@ impl Run {
         })
     }
 
-    /// Calls `visit` with each pair of the blocks that hold the hashes from `first` to `last`.
-    pub fn scan(&self, first: u64, last: u64, mut visit: impl FnMut(u64, u32)) -> Result<()> {
+    /// Calls `visit` with the hashes and slots of each block that holds the hashes from `first` to `last`.
+    pub fn scan(&self, first: u64, last: u64, mut visit: impl FnMut(&[(u64, u32)])) -> Result<()> {
+        let mut pairs = Vec::new();
         let blocks = self.header.shape.place(first).0..=self.header.shape.place(last).0;
-        self.visit_blocks(blocks, |number, block| block.decode(number, &mut visit))
+        self.visit_blocks(blocks, |number, block| {
+            pairs.clear();
+            block.decode(number, |hash, slot| pairs.push((hash, slot))).map(|()| visit(&pairs))
+        })
     }
 
     /// Two rounds of requests: the blocks' bounds, and then the blocks. `numbers` must ascend.

@@ -75,7 +75,7 @@ impl Run {
         }
         let table = self.read_table()?;
         let mut pairs = vec![0; table.pairs.len()];
-        self.scan(0, u64::MAX, |_, slot| pairs[slot as usize] += 1)?;
+        self.scan(0, u64::MAX, |block| block.iter().for_each(|&(_, slot)| pairs[slot as usize] += 1))?;
         if pairs != table.pairs {
             return Err(damaged("its blocks contradict its segment table"));
         }

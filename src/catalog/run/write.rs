@@ -2,6 +2,8 @@
 
 use std::io::Write;
 use std::ops::RangeInclusive;
+use std::sync::mpsc;
+use std::thread;
 
 use super::block::Encoder;
 use super::header::{Header, MAX_FILE_LEN, OFFSET_LEN, RunName};
@@ -9,14 +11,16 @@ use super::shape::{MAX_SLOTS, Shape};
 use super::table::Table;
 use crate::catalog::wire::{self, damaged};
 use crate::error::{Error, Result};
-use crate::work::parallel;
+use crate::kernel::for_each_hoisted;
 
 /// A stripe of this many pairs fits the second-level cache.
 const CACHED_STRIPE: u64 = 1 << 16;
 /// New keys wait in this many partitions, and a narrower stripe reads its partition again.
 const CHEAP_STRIPES: u64 = 256;
 /// A pair's value with slack, its share of the output, and of the input that it is read from.
-const BYTES_PER_PAIR: usize = 20;
+const BYTES_PER_PAIR: usize = 24;
+/// Pairs are placed in one loop and scattered in another, this many at a time.
+const STAGED: usize = 128;
 
 /// What writing may use.
 #[derive(Clone, Copy)]
@@ -27,7 +31,7 @@ pub(in crate::catalog) struct Effort {
 
 /// The pairs of a new run.
 pub(in crate::catalog) trait Pairs: Sync {
-    /// Pushes every pair in the stripe's range. It may push others too.
+    /// Gives the stripe every pair in its range. It passes over any others.
     fn fill(&self, stripe: &mut Stripe) -> Result<()>;
 }
 
@@ -36,6 +40,7 @@ pub(in crate::catalog) struct Stripe {
     shape: Shape,
     first_block: u64,
     blocks: Vec<Vec<u64>>,
+    encoder: Encoder,
 }
 
 impl Stripe {
@@ -44,45 +49,64 @@ impl Stripe {
         start(self.first_block)..=start(self.first_block + self.blocks.len() as u64).wrapping_sub(1)
     }
 
-    #[inline(always)]
-    pub fn push(&mut self, hash: u64, slot: u32) {
-        let (block, first) = self.shape.place(hash);
-        let index = usize::try_from(block.wrapping_sub(self.first_block)).unwrap_or(usize::MAX);
-        if let Some(values) = self.blocks.get_mut(index) {
-            values.push(first + u64::from(slot));
+    /// Takes hashes with their slots. A slot that the run does not have drops its pair.
+    #[inline]
+    pub fn extend(&mut self, mut pairs: impl Iterator<Item = (u64, u32)>) {
+        let (shape, first_block, blocks) = (self.shape, self.first_block, &mut self.blocks[..]);
+        let (mut places, mut values) = ([0; STAGED], [0; STAGED]);
+        loop {
+            let mut len = 0;
+            for (hash, slot) in pairs.by_ref().take(STAGED) {
+                let (block, first) = shape.place(hash);
+                places[len] = if slot < shape.slots { block.wrapping_sub(first_block) } else { u64::MAX };
+                values[len] = first + u64::from(slot);
+                len += 1;
+            }
+            for_each_hoisted(
+                &places[..len],
+                #[inline(always)]
+                |index, place| {
+                    if place < blocks.len() as u64 {
+                        blocks[place as usize].push(values[index]);
+                    }
+                },
+            );
+            if len < STAGED {
+                return;
+            }
         }
     }
-}
 
-/// A stripe and its encoding.
-struct Job {
-    stripe: Stripe,
-    bytes: Vec<u8>,
-    block_ends: Vec<usize>,
-    pairs: Result<u64>,
-}
-
-impl Job {
-    fn run(&mut self, header: &Header, pairs: &dyn Pairs, encoder: &mut Encoder) -> Result<u64> {
+    fn encode(&mut self, number: u64, header: &Header, pairs: &dyn Pairs) -> Result<Encoded> {
+        self.first_block = number * self.blocks.len() as u64;
         // Blocks that a popular key swelled give their memory back.
         let mean = (header.pairs / header.shape.blocks()) as usize;
         let room = mean + 4 * mean.isqrt();
-        for values in &mut self.stripe.blocks {
+        for values in &mut self.blocks {
             values.clear();
             values.shrink_to(room);
             values.reserve_exact(room);
         }
-        pairs.fill(&mut self.stripe)?;
-        self.bytes.clear();
-        self.block_ends.clear();
-        for (values, number) in self.stripe.blocks.iter().zip(self.stripe.first_block..) {
-            let start = self.bytes.len();
-            encoder.encode(&header.shape, values, &mut self.bytes);
-            wire::seal(&mut self.bytes, start, header.block_seed(number));
-            self.block_ends.push(self.bytes.len());
+        pairs.fill(self)?;
+        let mut out = Encoded::default();
+        out.bytes.reserve(self.blocks.len() * room * (self.shape.low_bits as usize + 3) / 8);
+        for (values, number) in self.blocks.iter().zip(self.first_block..) {
+            let start = out.bytes.len();
+            self.encoder.encode(&self.shape, values, &mut out.bytes);
+            wire::seal(&mut out.bytes, start, header.block_seed(number));
+            out.block_ends.push(out.bytes.len());
+            out.pairs += values.len() as u64;
         }
-        Ok(self.stripe.blocks.iter().map(|values| values.len() as u64).sum())
+        Ok(out)
     }
+}
+
+/// A stripe's blocks.
+#[derive(Default)]
+struct Encoded {
+    bytes: Vec<u8>,
+    block_ends: Vec<usize>,
+    pairs: u64,
 }
 
 pub(in crate::catalog) struct Writer {
@@ -114,33 +138,15 @@ impl Writer {
         let (mut offset, mut written) = (header.blocks_start(), 0);
         note(offset);
 
-        let (stripes, threads) = self.plan(effort);
-        let width = header.shape.blocks() / stripes;
-        let job = |_| Job {
-            stripe: Stripe { shape: header.shape, first_block: 0, blocks: vec![Vec::new(); width as usize] },
-            bytes: Vec::new(),
-            block_ends: Vec::new(),
-            pairs: Ok(0),
-        };
-        let mut jobs: Vec<_> = (0..threads).map(job).collect();
-        let mut encoders = Vec::new();
-        for first in (0..stripes).step_by(threads) {
-            jobs.truncate((stripes - first) as usize);
-            let encoders = parallel::borrow(&mut encoders, jobs.len());
-            parallel::for_each(jobs.iter_mut().zip(first..), encoders, |(job, stripe), encoder| {
-                job.stripe.first_block = stripe * width;
-                job.pairs = job.run(header, pairs, encoder);
-            });
-            for job in &mut jobs {
-                written += std::mem::replace(&mut job.pairs, Ok(0))?;
-                job.block_ends.iter().for_each(|&end| note(offset + end as u64));
-                offset += job.bytes.len() as u64;
-                out.write_all(&job.bytes)?;
-            }
+        self.encode_in_order(pairs, effort, &mut |stripe| {
+            written += stripe.pairs;
+            stripe.block_ends.iter().for_each(|&end| note(offset + end as u64));
+            offset += stripe.bytes.len() as u64;
             if offset + header.directory_len() > MAX_FILE_LEN {
                 return Err(Error::Limit(format!("a catalog's run holds {MAX_FILE_LEN} bytes")));
             }
-        }
+            Ok(out.write_all(&stripe.bytes)?)
+        })?;
         if written != header.pairs {
             return Err(damaged(format!(
                 "the runs to merge hold {written} pairs, and claim {}",
@@ -149,6 +155,36 @@ impl Writer {
         }
         out.write_all(&directory)?;
         Ok(offset + header.directory_len())
+    }
+
+    /// Threads take the stripes in rotation, while the caller's writes them.
+    fn encode_in_order(
+        &self,
+        pairs: &dyn Pairs,
+        effort: Effort,
+        take: &mut dyn FnMut(Encoded) -> Result<()>,
+    ) -> Result<()> {
+        let (shape, (stripes, threads)) = (self.header.shape, self.plan(effort));
+        let share = |thread: usize| {
+            let blocks = vec![Vec::new(); (shape.blocks() / stripes) as usize];
+            let mut stripe = Stripe { shape, first_block: 0, blocks, encoder: Encoder::default() };
+            (thread as u64..stripes)
+                .step_by(threads)
+                .map(move |number| stripe.encode(number, &self.header, pairs))
+        };
+        if threads == 1 {
+            return share(0).try_for_each(|stripe| take(stripe?));
+        }
+        thread::scope(|scope| {
+            let mut outputs = Vec::new();
+            for thread in 0..threads {
+                let (output, receiver) = mpsc::sync_channel(1);
+                let work = move || _ = share(thread).try_for_each(|stripe| output.send(stripe));
+                thread::Builder::new().spawn_scoped(scope, work)?;
+                outputs.push(receiver);
+            }
+            outputs.iter().cycle().map_while(|output| output.recv().ok()).try_for_each(|stripe| take(stripe?))
+        })
     }
 
     /// How many stripes, a power of two, and how many of them at once.

@@ -4,44 +4,60 @@ use std::path::Path;
 
 use super::pending::Pending;
 use crate::error::Result;
+use crate::kernel::for_each_hoisted;
 use crate::work::dedup::Dedup;
 use crate::work::partition::Partition;
+
+/// With this many cells for each hash, or up to twice as many, about one in ten shares its cell.
+const CELLS_PER_HASH: usize = 8;
+const CELLS_PER_WORD: usize = 32;
 
 #[derive(Default)]
 pub(super) struct Distinct {
     hashes: Vec<u64>,
-    dedup: Dedup,
-    partition: Partition,
+    limit: usize,
     /// For a segment that does not fit: all its hashes, some of them repeated, and their count.
     overflow: Option<(Pending, u64)>,
-    limit: usize,
+    /// Two bits a cell: whether a hash fell in it, and whether a second did.
+    cells: Vec<u64>,
+    suspects: Vec<u64>,
+    dedup: Dedup,
+    partition: Partition,
 }
 
 impl Distinct {
     /// Takes a segment's hashes, holding up to `memory` bytes of them, and as much again if they overflow.
-    pub fn gather(&mut self, hashes: impl Iterator<Item = u64>, memory: usize, folder: &Path) -> Result<()> {
-        let mut hashes = hashes.fuse();
-        self.limit = memory / size_of::<u64>();
+    pub fn gather(
+        &mut self,
+        mut hashes: impl Iterator<Item = u64>,
+        memory: usize,
+        folder: &Path,
+    ) -> Result<()> {
+        let limit = memory / size_of::<u64>();
+        (self.limit, self.overflow) = (limit, None);
         self.hashes.clear();
-        self.overflow = None;
-        loop {
-            self.hashes.extend(hashes.by_ref().take(self.limit - self.hashes.len()));
-            let next = hashes.next();
-            self.deduplicate();
-            let crowded =
-                if next.is_some() { self.hashes.len() > self.limit / 2 } else { self.overflow.is_some() };
-            if crowded {
-                let (pending, count) =
-                    self.overflow.get_or_insert_with(|| (Pending::new(memory, folder.into()), 0));
-                pending.extend(0, &self.hashes)?;
-                *count += self.hashes.len() as u64;
-                self.hashes.clear();
+        hashes.try_for_each(|hash| -> Result<()> {
+            if self.hashes.len() == limit {
+                self.settle(limit / 2, folder)?;
             }
-            match next {
-                Some(hash) => self.hashes.push(hash),
-                None => return Ok(()),
-            }
+            self.hashes.push(hash);
+            Ok(())
+        })?;
+        self.settle(if self.overflow.is_some() { 0 } else { limit }, folder)
+    }
+
+    /// Deduplicates, and moves the hashes to the overflow if more than `most` are left.
+    #[inline(never)]
+    fn settle(&mut self, most: usize, folder: &Path) -> Result<()> {
+        self.deduplicate();
+        if self.hashes.len() > most {
+            let fresh = || (Pending::new(self.limit * size_of::<u64>(), folder.into()), 0);
+            let (pending, count) = self.overflow.get_or_insert_with(fresh);
+            pending.extend(0, &self.hashes)?;
+            *count += self.hashes.len() as u64;
+            self.hashes.clear();
         }
+        Ok(())
     }
 
     /// Hands over what was gathered, each hash once.
@@ -53,8 +69,8 @@ impl Distinct {
             let first = slice << (64 - bits);
             let range = first..=first | u64::MAX >> bits;
             self.hashes.clear();
-            pending.scan(range.clone(), |hash, _| {
-                self.hashes.extend(Some(hash).filter(|hash| range.contains(hash)))
+            pending.scan(range.clone(), &mut |batch| {
+                self.hashes.extend(batch.pairs().map(|(hash, _)| hash).filter(|hash| range.contains(hash)));
             })?;
             self.deduplicate();
             take(&self.hashes)?;
@@ -62,7 +78,31 @@ impl Distinct {
         Ok(())
     }
 
+    /// A hash that is alone in its cell is distinct, which spares most of them the exact check.
     fn deduplicate(&mut self) {
-        self.dedup.run(&mut self.hashes, &mut self.partition, 1);
+        let words = (self.hashes.len() * CELLS_PER_HASH / CELLS_PER_WORD).next_power_of_two();
+        self.cells.clear();
+        self.cells.resize(words, 0);
+        let (cells, suspects) = (&mut self.cells[..words], &mut self.suspects);
+        // From the middle of the hash: a slice of the overflow shares its top, and has lost its bottom.
+        let cell = move |hash: u64| ((hash >> 13) as usize & (words - 1), 1 << (hash >> 7 & 62));
+        for_each_hoisted(&self.hashes, |_, hash| {
+            let (word, once) = cell(hash);
+            cells[word] |= once | (cells[word] & once) << 1;
+        });
+        suspects.clear();
+        let (hashes, mut kept) = (&mut self.hashes[..], 0);
+        for index in 0..hashes.len() {
+            let (word, once) = cell(hashes[index]);
+            if cells[word] & once << 1 == 0 {
+                hashes[kept] = hashes[index];
+                kept += 1;
+            } else {
+                suspects.push(hashes[index]);
+            }
+        }
+        self.hashes.truncate(kept);
+        self.dedup.run(suspects, &mut self.partition, 1);
+        self.hashes.append(suspects);
     }
 }

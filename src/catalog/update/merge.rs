@@ -13,6 +13,7 @@ use crate::error::Result;
 const GROWTH: u64 = 3;
 /// A run is rewritten once more than one part in this many is removed.
 const WASTE: u64 = 4;
+/// A slot that no run has.
 const DROPPED: u32 = u32::MAX;
 
 /// The inputs of one new run.
@@ -97,16 +98,21 @@ impl<'a> Group<'a> {
 impl Pairs for Inputs<'_> {
     fn fill(&self, stripe: &mut Stripe) -> Result<()> {
         let hashes = stripe.hashes();
-        let mut push = |map: &[u32], hash, slot: u32| match map[slot as usize] {
-            DROPPED => {}
-            slot => stripe.push(hash, slot),
-        };
         for (run, map) in &self.runs {
-            run.scan(*hashes.start(), *hashes.end(), |hash, slot| push(map, hash, slot))?;
+            run.scan(*hashes.start(), *hashes.end(), |pairs| {
+                stripe.extend(renumbered(pairs.iter().copied(), map))
+            })?;
         }
         match &self.added {
-            Some((pending, map)) => pending.scan(hashes, |hash, slot| push(map, hash, slot)),
+            Some((pending, map)) => {
+                pending.scan(hashes, &mut |batch| stripe.extend(renumbered(batch.pairs(), map)))
+            }
             None => Ok(()),
         }
     }
+}
+
+#[inline(always)]
+fn renumbered(pairs: impl Iterator<Item = (u64, u32)>, map: &[u32]) -> impl Iterator<Item = (u64, u32)> {
+    pairs.map(move |(hash, slot)| (hash, map[slot as usize]))
 }

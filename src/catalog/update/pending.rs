@@ -4,121 +4,192 @@
 //! rest of a slot follows from the record's place in its partition.
 
 use std::fs::File;
-use std::io::Write;
-use std::ops::RangeInclusive;
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+use std::ops::{Range, RangeInclusive};
 use std::path::PathBuf;
 
 use crate::catalog::folder::read_exact_at;
 use crate::error::{Error, Result};
+use crate::kernel::for_each_hoisted;
+use crate::memory::reserve;
 
 const PARTITION_BITS: u32 = 8;
 const PARTITIONS: usize = 1 << PARTITION_BITS;
 const SLOT_BITS: u32 = 16;
 const SLOT_MASK: u64 = (1 << SLOT_BITS) - 1;
-/// Records to read back at a time.
-const READ_LEN: usize = 8192;
+const RECORD_LEN: usize = size_of::<u64>();
+/// A page of records.
+const MAX_CHUNK_LEN: usize = 512;
+/// The bytes to spill, or to read back, at a time.
+const IO_LEN: usize = 64 << 10;
 
 pub(super) struct Pending {
-    buffers: Box<[Vec<u64>; PARTITIONS]>,
-    buffer_len: usize,
-    /// For each partition, the offsets of its spilled buffers, which are all full.
-    spilled: Vec<Vec<u64>>,
+    /// Handed out in chunks, one after another, so that no more is touched than is used.
+    arena: Vec<u64>,
+    arena_limit: usize,
+    /// A power of two.
+    chunk_len: usize,
+    /// Where each partition's next record goes. At a multiple of the chunk length, it needs a new chunk.
+    next: Box<[usize; PARTITIONS]>,
+    /// Where each partition's chunks start.
+    chunks: Vec<Vec<usize>>,
+    /// For each spill, the offsets at which the partitions start and the last one ends.
+    spills: Vec<[u64; PARTITIONS + 1]>,
     /// For each multiple of 2^16 slots, how many records each partition had by then.
     epochs: Vec<[u64; PARTITIONS]>,
     folder: PathBuf,
     /// It has no name, so it vanishes even if the process is killed.
-    spill: Option<File>,
-    spill_len: u64,
+    file: Option<File>,
+}
+
+/// Records that share a partition and the top of their slots.
+pub(super) struct Batch<'a> {
+    records: &'a [u64],
+    top: u64,
+    first_slot: u32,
+}
+
+impl Batch<'_> {
+    /// Each hash, less its last 8 bits, and its slot.
+    #[inline(always)]
+    pub fn pairs(&self) -> impl Iterator<Item = (u64, u32)> {
+        let Self { records, top, first_slot } = *self;
+        records.iter().map(move |record| {
+            (top | (record & !SLOT_MASK) >> PARTITION_BITS, first_slot | (record & SLOT_MASK) as u32)
+        })
+    }
 }
 
 impl Pending {
     pub fn new(memory: usize, folder: PathBuf) -> Self {
+        let chunk_len = 1 << (memory / RECORD_LEN / PARTITIONS / 4).clamp(1, MAX_CHUNK_LEN).ilog2();
         Self {
-            buffers: Box::new([const { Vec::new() }; PARTITIONS]),
-            buffer_len: memory / PARTITIONS / size_of::<u64>(),
-            spilled: vec![Vec::new(); PARTITIONS],
+            arena: Vec::new(),
+            arena_limit: memory / RECORD_LEN,
+            chunk_len,
+            next: Box::new([0; PARTITIONS]),
+            chunks: vec![Vec::new(); PARTITIONS],
+            spills: Vec::new(),
             epochs: Vec::new(),
             folder,
-            spill: None,
-            spill_len: 0,
+            file: None,
         }
     }
 
     /// `slot` must be at least the last one. After a failure, some of its hashes are there.
     pub fn extend(&mut self, slot: u32, hashes: &[u64]) -> Result<()> {
         while self.epochs.len() < (slot >> SLOT_BITS) as usize {
-            let len = |part: usize| {
-                self.spilled[part].len() as u64 * self.buffer_len as u64 + self.buffers[part].len() as u64
-            };
-            self.epochs.push(std::array::from_fn(len));
+            let spilled =
+                |part: usize| self.spilled(part).map(|bytes| (bytes.end - bytes.start) / RECORD_LEN as u64);
+            let held = |part: usize| self.held(part).map(|records| records.len() as u64);
+            let lens = std::array::from_fn(|part| spilled(part).chain(held(part)).sum());
+            self.epochs.push(lens);
         }
-        for &hash in hashes {
-            let part = partition_of(hash);
-            if self.buffers[part].len() == self.buffers[part].capacity() {
-                self.make_room(part).map_err(Error::at(&self.folder))?;
-            }
-            self.buffers[part].push(hash << PARTITION_BITS & !SLOT_MASK | u64::from(slot) & SLOT_MASK);
+        // At worst, every partition starts a chunk and wastes nearly all of it.
+        let slack = PARTITIONS * self.chunk_len;
+        for hashes in hashes.chunks(slack / 4) {
+            self.make_room(hashes.len() + slack)?;
+            let (arena, next, chunks, chunk_len) =
+                (&mut self.arena, &mut *self.next, &mut self.chunks[..], self.chunk_len);
+            for_each_hoisted(
+                hashes,
+                #[inline(always)]
+                move |_, hash| {
+                    let part = partition_of(hash);
+                    let mut at = next[part];
+                    if at & (chunk_len - 1) == 0 {
+                        at = start_chunk(arena, &mut chunks[part], chunk_len);
+                    }
+                    next[part] = at + 1;
+                    arena[at] = hash << PARTITION_BITS & !SLOT_MASK | u64::from(slot) & SLOT_MASK;
+                },
+            );
         }
         Ok(())
     }
 
-    #[cold]
-    fn make_room(&mut self, part: usize) -> std::io::Result<()> {
-        let buffer = &mut self.buffers[part];
-        if buffer.len() < self.buffer_len {
-            // Large steps, since the system backs only the pages that get written.
-            let len = (buffer.len() * 64).max(32).min(self.buffer_len);
-            return Ok(buffer.try_reserve_exact(len - buffer.len())?);
+    fn make_room(&mut self, records: usize) -> Result<()> {
+        if self.arena.len() + records > self.arena_limit {
+            self.spill().map_err(Error::at(&self.folder))?;
         }
-        let file = match &mut self.spill {
-            Some(file) => file,
-            none => none.insert(tempfile::tempfile_in(&self.folder)?),
+        if self.arena.len() + records <= self.arena.capacity() {
+            return Ok(());
+        }
+        // Large steps, since only the pages that get written cost anything.
+        let more = (self.arena.len() * 64).min(1 << 27).min(self.arena_limit - self.arena.len()).max(records);
+        reserve(&mut self.arena, more as u64)
+    }
+
+    /// Moves every record to the file, or none.
+    fn spill(&mut self) -> io::Result<()> {
+        let mut file = match &self.file {
+            Some(file) => file.try_clone()?,
+            None => self.file.insert(tempfile::tempfile_in(&self.folder)?).try_clone()?,
         };
-        // A write that failed half way has moved the cursor.
-        std::io::Seek::seek(file, std::io::SeekFrom::Start(self.spill_len))?;
-        file.write_all(bytemuck::cast_slice(&buffer[..self.buffer_len]))?;
-        self.spilled[part].push(self.spill_len);
-        self.spill_len += (self.buffer_len * size_of::<u64>()) as u64;
-        buffer.drain(..self.buffer_len);
+        let mut offsets = [self.spills.last().map_or(0, |last| last[PARTITIONS]); PARTITIONS + 1];
+        file.seek(SeekFrom::Start(offsets[0]))?;
+        let mut out = BufWriter::with_capacity(IO_LEN, file);
+        for part in 0..PARTITIONS {
+            offsets[part + 1] = offsets[part];
+            for records in self.held(part) {
+                out.write_all(bytemuck::cast_slice(records))?;
+                offsets[part + 1] += size_of_val(records) as u64;
+            }
+        }
+        out.flush()?;
+        self.spills.push(offsets);
+        self.arena.clear();
+        self.next.fill(0);
+        self.chunks.iter_mut().for_each(Vec::clear);
         Ok(())
     }
 
-    /// Calls `visit` with the hash, less its last 8 bits, and the slot of each pair in the partitions
-    /// that hold these hashes.
-    #[inline]
-    pub fn scan(&self, hashes: RangeInclusive<u64>, mut visit: impl FnMut(u64, u32)) -> Result<()> {
+    fn held(&self, part: usize) -> impl Iterator<Item = &[u64]> {
+        self.chunks[part]
+            .iter()
+            .map(move |&start| &self.arena[start..self.next[part].min(start + self.chunk_len)])
+    }
+
+    fn spilled(&self, part: usize) -> impl Iterator<Item = Range<u64>> {
+        self.spills.iter().map(move |offsets| offsets[part]..offsets[part + 1])
+    }
+
+    /// Visits every record of the partitions that hold these hashes.
+    pub fn scan(&self, hashes: RangeInclusive<u64>, visit: &mut dyn FnMut(Batch)) -> Result<()> {
         let mut read = Vec::new();
         for part in partition_of(*hashes.start())..=partition_of(*hashes.end()) {
             let top = (part as u64) << (64 - PARTITION_BITS);
             let (mut seen, mut epoch) = (0, 0);
-            let mut visit_all = |mut records: &[u64]| {
-                while !records.is_empty() {
+            let mut visit_all = |mut rest: &[u64]| {
+                while !rest.is_empty() {
                     let left = self.epochs.get(epoch).map_or(u64::MAX, |ends| ends[part] - seen);
-                    let (now, later) = records.split_at(left.min(records.len() as u64) as usize);
-                    let base = (epoch as u32) << SLOT_BITS;
-                    for &record in now {
-                        visit(
-                            top | (record & !SLOT_MASK) >> PARTITION_BITS,
-                            base | (record & SLOT_MASK) as u32,
-                        );
-                    }
-                    seen += now.len() as u64;
+                    let (records, later) = rest.split_at(left.min(rest.len() as u64) as usize);
+                    visit(Batch { records, top, first_slot: (epoch as u32) << SLOT_BITS });
+                    seen += records.len() as u64;
                     epoch += usize::from(!later.is_empty());
-                    records = later;
+                    rest = later;
                 }
             };
-            for (&offset, file) in self.spilled[part].iter().zip(self.spill.iter().cycle()) {
-                for start in (0..self.buffer_len).step_by(READ_LEN) {
-                    read.resize(READ_LEN.min(self.buffer_len - start), 0_u64);
-                    read_exact_at(file, bytemuck::cast_slice_mut(&mut read), offset + 8 * start as u64)
+            for (bytes, file) in self.spilled(part).zip(self.file.iter().cycle()) {
+                for start in bytes.clone().step_by(IO_LEN) {
+                    read.resize((bytes.end - start).min(IO_LEN as u64) as usize / RECORD_LEN, 0_u64);
+                    read_exact_at(file, bytemuck::cast_slice_mut(&mut read), start)
                         .map_err(Error::at(&self.folder))?;
                     visit_all(&read);
                 }
             }
-            visit_all(&self.buffers[part]);
+            self.held(part).for_each(visit_all);
         }
         Ok(())
     }
+}
+
+#[cold]
+fn start_chunk(arena: &mut Vec<u64>, chunks: &mut Vec<usize>, chunk_len: usize) -> usize {
+    let start = arena.len();
+    chunks.push(start);
+    arena.resize(start + chunk_len, 0);
+    start
 }
 
 #[inline(always)]
