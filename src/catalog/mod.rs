@@ -34,3 +34,7 @@ pub use run::RunSummary;
 pub use snapshot::Catalog;
 pub use storage::{Contents, Listed, MANIFEST_NAME, ReadRanges, Storage, Version};
 pub use update::{Commit, Update, UpdateOptions};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/catalog.md")]
+struct Manual;
