@@ -19,7 +19,7 @@ fn main() -> Result<(), Failure> {
 
     // Customers choose the order ids, so hash them under a secret.
     let options = RedisOptions::new(100_000, 1e-4).random_secret().expire_in(Duration::from_secs(60));
-    let mut seen = RedisBloom::create(client.get_connection()?, NAME, options)?;
+    let mut seen: RedisBloom<_> = RedisBloom::create(client.get_connection()?, NAME, options)?;
 
     let work = |orders: std::ops::Range<u32>| -> Result<usize, Failure> {
         // As another process would: the name is all that it needs.

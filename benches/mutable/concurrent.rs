@@ -14,33 +14,45 @@ use crate::{Key, PROBES, RATE, SIZES, keys, passing};
 /// In the mixed load, one operation in this many is an insert.
 const MIX: usize = 10;
 
-/// Nanoseconds from the moment when both threads run until both have done their half of the keys.
-fn on_two_threads(keys: &[Key], work: impl Fn(&[Key]) + Sync) -> f64 {
+/// Nanoseconds that this thread has spent ready to run but without a core. Only Linux tells.
+fn time_kept_waiting() -> f64 {
+    let statistics = std::fs::read_to_string("/proc/thread-self/schedstat").unwrap_or_default();
+    statistics.split(' ').nth(1).map_or(0.0, |field| field.parse().unwrap())
+}
+
+/// Nanoseconds from the moment when both threads run until both have done their half of the keys. There
+/// is none if they lacked a core each, since threads that take turns never meet at a lock.
+fn on_two_threads(keys: &[Key], work: impl Fn(&[Key]) + Sync) -> Option<f64> {
     let running = AtomicUsize::new(0);
     let timed = |half| {
+        let waited = time_kept_waiting();
         running.fetch_add(1, SeqCst);
         while running.load(SeqCst) < 2 {
             spin_loop();
         }
         let start = Instant::now();
         work(half);
-        (start, Instant::now())
+        (start, Instant::now(), time_kept_waiting() - waited)
     };
     let (first, second) = keys.split_at(keys.len() / 2);
     let (a, b) = std::thread::scope(|scope| {
         let other = scope.spawn(|| timed(first));
         (timed(second), other.join().unwrap())
     });
-    (a.1.max(b.1) - a.0.min(b.0)).as_nanos() as f64
+    let time = (a.1.max(b.1) - a.0.min(b.0)).as_nanos() as f64;
+    (a.2.max(b.2) < time / 4.0).then_some(time)
 }
 
-/// The median of each side, in nanoseconds an operation. The best time would reward a lock for the
-/// rounds in which the threads happened not to overlap.
-fn medians(rounds: usize, operations: usize, mut round: impl FnMut() -> [f64; 2]) -> [f64; 2] {
-    let mut times: Vec<_> = (0..rounds).map(|_| round()).collect();
+/// The median of each side, in nanoseconds an operation, or NaN if the machine is too busy to tell.
+fn medians(rounds: usize, operations: usize, round: impl FnMut() -> [Option<f64>; 2]) -> [f64; 2] {
+    let attempts = std::iter::repeat_with(round).take(10 * rounds);
+    let mut times: Vec<_> = attempts.filter_map(|[a, b]| Some([a?, b?])).take(rounds).collect();
+    if times.len() < rounds {
+        println!("only {} of {rounds} rounds had two cores: run this on an idle machine", times.len());
+    }
     [0, 1].map(|side| {
         times.sort_by(|a, b| a[side].total_cmp(&b[side]));
-        times[rounds / 2][side] / operations as f64
+        times.get(times.len() / 2).map_or(f64::NAN, |median| median[side] / operations as f64)
     })
 }
 
@@ -60,8 +72,11 @@ pub fn run() {
         let (early, late) = present.split_at(size - load.len() / MIX);
         let mut start = Bloom::new(size as u64, RATE).unwrap();
         start.extend(early);
+        // Unlike a clone, a loaded filter gets the huge pages that a new one does.
+        let block = start.to_filter().unwrap();
+        let copy = || Bloom::from_filter(&block).unwrap();
         let [free, locked] = medians((3 * PROBES / load.len()).max(9), load.len(), || {
-            let (free, locked) = (ConcurrentBloom::from(start.clone()), RwLock::new(start.clone()));
+            let (free, locked) = (ConcurrentBloom::from(copy()), RwLock::new(copy()));
             [
                 on_two_threads(load, |keys| {
                     mixed(keys, |key| free.insert_if_new(key), |key| free.may_contain(key))

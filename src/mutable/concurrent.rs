@@ -13,6 +13,7 @@ use crate::filter::Filter;
 use crate::key::scheme::{Bytes, Scheme};
 use crate::key::{Key, KeyHash, Secret};
 use crate::kind::bloom::{Shape, Words};
+use crate::memory::reserve;
 
 const TURNSTILES: usize = 64;
 
@@ -20,6 +21,10 @@ const TURNSTILES: usize = 64;
 #[derive(Default)]
 #[repr(align(64))]
 struct Turnstile(Mutex<()>);
+
+fn turnstiles() -> Box<[Turnstile; TURNSTILES]> {
+    Box::new(std::array::from_fn(|_| Turnstile::default()))
+}
 
 /// A Bloom filter of a fixed size that threads use through `&self`. Probes take no lock.
 ///
@@ -39,7 +44,7 @@ struct Turnstile(Mutex<()>);
 /// ```
 pub struct ConcurrentBloom<S = Bytes> {
     shape: Shape,
-    words: Box<[AtomicU64]>,
+    words: Vec<AtomicU64>,
     hashing: Hashing<S>,
     /// A key's bits lie in several words, so those who ask whether it is new must take turns.
     turnstiles: Box<[Turnstile; TURNSTILES]>,
@@ -48,17 +53,20 @@ pub struct ConcurrentBloom<S = Bytes> {
 impl<S: Scheme> ConcurrentBloom<S> {
     /// An empty filter that lets at most `rate` of absent keys through, up to `capacity` keys.
     pub fn new(capacity: u64, rate: f64) -> Result<Self> {
-        Bloom::new(capacity, rate).map(Self::from)
+        Self::with_shape(Shape::new(capacity, rate)?)
     }
 
     /// An empty filter of this shape.
     pub fn with_shape(shape: Shape) -> Result<Self> {
-        Bloom::with_shape(shape).map(Self::from)
+        let (mut words, len) = (Vec::new(), shape.bits() / 64);
+        reserve(&mut words, len)?;
+        words.resize_with(len as usize, AtomicU64::default);
+        Ok(Self { shape, words, hashing: Hashing::new(None), turnstiles: turnstiles() })
     }
 
     /// An empty filter that hashes with SipHash under `secret`, for keys that an outsider chooses.
     pub fn keyed(shape: Shape, secret: Secret) -> Result<Self> {
-        Bloom::keyed(shape, secret).map(Self::from)
+        Ok(Self { hashing: Hashing::new(Some(secret)), ..Self::with_shape(shape)? })
     }
 
     /// Adds a key, without a lock.
@@ -188,9 +196,11 @@ saved_as_block!(ConcurrentBloom);
 
 impl<S: Scheme> From<Bloom<S>> for ConcurrentBloom<S> {
     fn from(Bloom { table, hashing }: Bloom<S>) -> Self {
-        let words = table.words.into_iter().map(|word| AtomicU64::new(u64::from_le_bytes(word))).collect();
-        let turnstiles = Box::new(std::array::from_fn(|_| Turnstile::default()));
-        Self { shape: table.shape, words, hashing, turnstiles }
+        let mut words = Vec::new();
+        // For its huge pages. If it fails, so does the allocation that follows.
+        let _ = reserve(&mut words, table.words.len() as u64);
+        words.extend(table.words.into_iter().map(|word| AtomicU64::new(u64::from_le_bytes(word))));
+        Self { shape: table.shape, words, hashing, turnstiles: turnstiles() }
     }
 }
 

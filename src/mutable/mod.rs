@@ -29,3 +29,7 @@ pub use scalable::ScalableBloom;
 pub use store::{BitStore, KeyBits, StoredBloom};
 
 pub use crate::kind::bloom::{Growth, Shape};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/mutable.md")]
+struct Manual;

@@ -103,8 +103,7 @@ impl<S: Scheme> ScalableBloom<S> {
 
     #[inline]
     fn contains(&self, hash: u64) -> bool {
-        // Most keys are in the newest stages.
-        any_stage_contains(self.stages.iter().rev().map(|stage| (&stage.shape, &stage.words[..])), hash)
+        any_stage_contains(self.stages.iter().map(|stage| (&stage.shape, &stage.words[..])), hash)
     }
 
     /// Forgets every key, and frees all stages but the first.

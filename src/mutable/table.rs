@@ -1,8 +1,8 @@
 //! One array of bits in memory, with its tallies.
 
 use crate::error::Result;
-use crate::format::writer::reserve;
 use crate::kind::bloom::{Shape, Stage, Word, count_ones};
+use crate::memory::reserve;
 
 #[derive(Clone)]
 pub(super) struct Table {

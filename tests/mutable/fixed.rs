@@ -96,6 +96,16 @@ fn overfilling_shows() {
     assert!(filter.count() > 100_000);
 }
 
+#[cfg(target_pointer_width = "64")]
+#[test]
+fn a_filter_of_more_than_32_bits_is_used_from_end_to_end() {
+    let mut filter = Bloom::with_size(1 << 33, 4).unwrap();
+    filter.extend(0..20_000_u64);
+    assert_eq!(share_true(&filter.may_contain_batch(0..40_000_u64)), 0.5);
+    let picture = filter.picture();
+    assert!(picture.lines().count() == 33 && !picture.contains('.'), "{picture}");
+}
+
 #[test]
 fn union_and_intersection() {
     let (a, b) = (holding(0..3000), holding(2000..5000));

@@ -56,7 +56,8 @@ fn valid_files_are_written_byte_for_byte() {
 #[test]
 fn invalid_files_are_refused_despite_good_checksums() {
     let (fixed, scalable) = (fixed(Bloom::new(100, 0.01).unwrap()), scalable());
-    let faults: [(_, _, fn(&mut Vec<u8>)); 13] = [
+    type Fault = fn(&mut Vec<u8>);
+    let faults: [(_, _, Fault); 13] = [
         ("newer-form", &fixed, |block| block[42] = 5),
         ("no-hashes", &fixed, |block| block[43] = 0),
         ("no-shards", &fixed, |block| block[44] = 0),

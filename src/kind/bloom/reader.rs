@@ -9,7 +9,7 @@ impl Reader for Layout<'_> {
         match self {
             Self::Fixed(stage) => stage.shape.contains(stage.words, hash),
             Self::Scalable(_, stages) => {
-                any_stage_contains(stages.iter().rev().map(|stage| (&stage.shape, stage.words)), hash)
+                any_stage_contains(stages.iter().map(|stage| (&stage.shape, stage.words)), hash)
             }
         }
     }

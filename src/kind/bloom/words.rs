@@ -50,13 +50,21 @@ pub(crate) fn count_ones(words: &[Word]) -> u64 {
     words.iter().map(|&word| u64::from(u64::from_le_bytes(word).count_ones())).sum()
 }
 
-/// Probes the stages of a scalable filter, which all follow one sequence.
+/// Probes the stages of a scalable filter, given oldest first. They all follow one sequence.
 #[inline(always)]
 pub(crate) fn any_stage_contains<'a>(
-    mut stages: impl Iterator<Item = (&'a Shape, &'a [Word])>,
+    mut stages: impl DoubleEndedIterator<Item = (&'a Shape, &'a [Word])> + Clone,
     hash: u64,
 ) -> bool {
-    stages.any(|(shape, words)| shape.all_set(words, Sequence::unsharded(hash)))
+    let contains = |(shape, words): (&Shape, &[Word])| shape.all_set(words, Sequence::unsharded(hash));
+    let mut waiting = false;
+    for (shape, words) in stages.clone().rev().take_while(|(shape, _)| shape.bytes() > CACHED_BYTES) {
+        let mut sequence = Sequence::unsharded(hash);
+        (0..LEAD).for_each(|_| prefetch(words, (sequence.next(shape.shard_bits) / WORD_BITS) as usize));
+        waiting = true;
+    }
+    // The small stages fill the wait for the large ones. With no wait, start where most keys are.
+    if waiting { stages.any(contains) } else { stages.rev().any(contains) }
 }
 
 impl Shape {

@@ -204,3 +204,7 @@ impl<C: ConnectionLike> BitStore for RedisStore<C> {
             .try_for_each(|(index, part)| self.shard(index).value.read(&mut self.connection, part))
     }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/redis.md")]
+struct Manual;
