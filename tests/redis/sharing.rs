@@ -53,6 +53,22 @@ fn it_answers_as_a_filter_in_memory_does_and_copies_down() {
 }
 
 #[test]
+fn every_number_of_hashes_and_length_of_batch_works() {
+    let server = Server::start("");
+    for (capacity, digits) in (1..=18).flat_map(|digits| [(1, digits), (9, digits), (900, digits.min(16))]) {
+        let options = RedisOptions::new(capacity, 0.1_f64.powi(digits));
+        let mut shared = RedisBloom::open_or_create(server.connect(), "seen", options).unwrap();
+        let mut model = Bloom::with_shape(shared.shape()).unwrap();
+        for batch in [0..1, 1..3, 2..7, 5..22].map(keys) {
+            assert_eq!(shared.may_contain_batch(&batch).unwrap(), model.may_contain_batch(&batch));
+            assert_eq!(shared.insert_batch(&batch).unwrap(), model.insert_batch(&batch));
+        }
+        assert_eq!(shared.snapshot().unwrap(), model);
+        delete(server.connect(), "seen").unwrap();
+    }
+}
+
+#[test]
 fn of_sixteen_racing_clients_one_makes_the_filter_and_one_hears_new() {
     let (server, start) = (Server::start(""), Barrier::new(16));
     let client = || {

@@ -53,10 +53,9 @@ pub(crate) fn count_ones(words: &[Word]) -> u64 {
 /// Probes the stages of a scalable filter, given oldest first. They all follow one sequence.
 #[inline(always)]
 pub(crate) fn any_stage_contains<'a>(
-    mut stages: impl DoubleEndedIterator<Item = (&'a Shape, &'a [Word])> + Clone,
+    stages: impl DoubleEndedIterator<Item = (&'a Shape, &'a [Word])> + Clone,
     hash: u64,
 ) -> bool {
-    let contains = |(shape, words): (&Shape, &[Word])| shape.all_set(words, Sequence::unsharded(hash));
     let mut waiting = false;
     for (shape, words) in stages.clone().rev().take_while(|(shape, _)| shape.bytes() > CACHED_BYTES) {
         let mut sequence = Sequence::unsharded(hash);
@@ -64,7 +63,17 @@ pub(crate) fn any_stage_contains<'a>(
         waiting = true;
     }
     // The small stages fill the wait for the large ones. With no wait, start where most keys are.
-    if waiting { stages.any(contains) } else { stages.rev().any(contains) }
+    if waiting { any_in_order(stages, hash) } else { any_in_order(stages.rev(), hash) }
+}
+
+#[inline(always)]
+fn any_in_order<'a>(stages: impl Iterator<Item = (&'a Shape, &'a [Word])>, hash: u64) -> bool {
+    for (shape, words) in stages {
+        if shape.all_set(words, Sequence::unsharded(hash)) {
+            return true;
+        }
+    }
+    false
 }
 
 impl Shape {

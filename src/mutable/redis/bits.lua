@@ -1,10 +1,11 @@
--- ARGV: the guard, the count's offset, the bits of one key, and then BITFIELD's arguments for a few keys
--- at a time, in MessagePack. Replies with a character for each key: 1 if all of its bits were set before.
-local argv, command = ARGV, writing and 'BITFIELD' or 'BITFIELD_RO'
-local hashes, answers, keys, new = tonumber(argv[3]), {}, 0, 0
+-- scripts.rs puts `writing`, `hashes`, `visit_one` and `visit_several` before this.
+-- ARGV: the guard, the count's offset, how many groups of keys follow, those groups, and then single keys,
+-- each as its offsets in MessagePack. Replies with a character for each key: 1 if all of its bits were set.
+local argv, answers, keys, new = ARGV, {}, 0, 0
+local last_group = 3 + argv[3]
 
 for part = 4, #argv do
-  local before = redis.call(command, shard, cmsgpack.unpack(argv[part]))
+  local before = (part <= last_group and visit_several or visit_one)(cmsgpack.unpack(argv[part]))
   for start = 1, #before, hashes do
     local answer = '1'
     for at = start, start + hashes - 1 do

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 pub use options::RedisOptions;
 use redis::ConnectionLike;
+use scripts::Visitor;
 use shard::{Life, Shard};
 use trailer::Identity;
 
@@ -41,8 +42,15 @@ pub type RedisBloom<C, S = Bytes> = StoredBloom<RedisStore<C>, S>;
 #[derive(Clone)]
 pub struct RedisStore<C> {
     connection: C,
+    filter: Arc<Opened>,
+}
+
+/// All that does not depend on the connection.
+struct Opened {
+    name: String,
     identity: Identity,
-    name: Arc<str>,
+    inserter: Visitor,
+    prober: Visitor,
 }
 
 /// Deletes all that is left of the filter of this name, and says whether there was anything.
@@ -53,21 +61,19 @@ pub fn delete(mut connection: impl ConnectionLike, name: &str) -> Result<bool> {
 impl<C, S: Scheme> RedisBloom<C, S> {
     fn over(connection: C, name: &str, identity: Identity) -> Result<Self> {
         let hashing = Hashing::of_stored(identity.scheme, identity.secret)?;
-        Ok(Self {
-            store: RedisStore { connection, identity, name: name.into() },
-            shape: identity.shape,
-            hashing,
-        })
+        let [inserter, prober] = [true, false].map(|writing| Visitor::new(identity.shape.hashes(), writing));
+        let filter = Arc::new(Opened { name: name.into(), identity, inserter, prober });
+        Ok(Self { store: RedisStore { connection, filter }, shape: identity.shape, hashing })
     }
 
     /// Its name, which is also the Redis key of its first shard.
     pub fn name(&self) -> &str {
-        &self.store.name
+        &self.store.filter.name
     }
 
     /// The same filter over another connection, such as one from a pool. It costs no round trip.
     pub fn attach<D>(&self, connection: D) -> RedisBloom<D, S> {
-        let store = RedisStore { connection, identity: self.store.identity, name: self.store.name.clone() };
+        let store = RedisStore { connection, filter: self.store.filter.clone() };
         StoredBloom { store, shape: self.shape, hashing: self.hashing }
     }
 
@@ -141,7 +147,7 @@ impl<C: ConnectionLike, S: Scheme> RedisBloom<C, S> {
 
 impl<C: ConnectionLike> RedisStore<C> {
     fn shard(&self, index: u32) -> Shard {
-        Shard::new(&self.name, self.identity.trailer(index))
+        Shard::new(&self.filter.name, self.filter.identity.trailer(index))
     }
 
     /// Shard 0 comes last, so that it is the last to expire and frees the name only then.
@@ -149,7 +155,7 @@ impl<C: ConnectionLike> RedisStore<C> {
         &mut self,
         operation: impl Fn(&Shard, &mut dyn ConnectionLike) -> Result<T>,
     ) -> Result<Vec<T>> {
-        (0..self.identity.shape.shards())
+        (0..self.filter.identity.shape.shards())
             .rev()
             .map(|index| operation(&self.shard(index), &mut self.connection))
             .collect()
@@ -157,7 +163,8 @@ impl<C: ConnectionLike> RedisStore<C> {
 
     /// Says for each key whether all of its bits were set, in one round trip for each shard.
     fn visit(&mut self, keys: KeyBits<'_>, writing: bool) -> Result<Vec<bool>> {
-        let (shard_bits, hashes) = (self.identity.shard_bytes() * 8, self.identity.shape.hashes() as usize);
+        let (shard_bits, hashes) =
+            (self.filter.identity.shard_bytes() * 8, self.filter.identity.shape.hashes() as usize);
         let mut routed = Vec::with_capacity(keys.len());
         for (at, key) in keys.enumerate() {
             let index = key[0] / shard_bits;
@@ -168,10 +175,11 @@ impl<C: ConnectionLike> RedisStore<C> {
             routed.push((index as u32, at, key));
         }
         routed.sort_unstable_by_key(|&(index, at, _)| (index, at));
+        let visitor = if writing { &self.filter.inserter } else { &self.filter.prober };
         let mut answers = vec![true; routed.len()];
         for group in routed.chunk_by(|a, b| a.0 == b.0) {
             let keys: Vec<_> = group.iter().map(|&(_, _, key)| key).collect();
-            let heard = self.shard(group[0].0).visit(&mut self.connection, &keys, writing)?;
+            let heard = self.shard(group[0].0).visit(&mut self.connection, &keys, visitor)?;
             for (&(_, at, _), answer) in group.iter().zip(heard) {
                 answers[at] = answer;
             }
@@ -182,7 +190,7 @@ impl<C: ConnectionLike> RedisStore<C> {
 
 impl<C: ConnectionLike> BitStore for RedisStore<C> {
     fn bits(&self) -> u64 {
-        self.identity.shape.bits()
+        self.filter.identity.shape.bits()
     }
 
     fn set(&mut self, keys: KeyBits<'_>) -> Result<Vec<bool>> {
@@ -198,7 +206,7 @@ impl<C: ConnectionLike> BitStore for RedisStore<C> {
     }
 
     fn read(&mut self, bytes: &mut [u8]) -> Result<()> {
-        let parts = (0..).zip(bytes.chunks_mut(self.identity.shard_bytes() as usize));
+        let parts = (0..).zip(bytes.chunks_mut(self.filter.identity.shard_bytes() as usize));
         parts
             .into_iter()
             .try_for_each(|(index, part)| self.shard(index).value.read(&mut self.connection, part))

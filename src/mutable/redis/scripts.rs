@@ -7,36 +7,89 @@ use std::sync::LazyLock;
 
 use redis::{Cmd, ConnectionLike, ErrorKind, FromRedisValue, RedisResult, ServerErrorKind};
 
-pub(super) struct Script {
-    source: &'static str,
-    hash: LazyLock<String>,
+/// Lets all that adds no data go on while the server is out of memory.
+const ADDS_NO_DATA: &str = "#!lua flags=allow-oom\n";
+const GUARD: &str = include_str!("guard.lua");
+/// A bit takes five of the 250 registers that a Lua function has.
+const MOST_BITS_IN_A_CALL: u32 = 48;
+
+pub(super) static CREATE: LazyLock<Script> =
+    LazyLock::new(|| Script::new(&["#!lua\n", include_str!("create.lua")]));
+pub(super) static PEEK: LazyLock<Script> =
+    LazyLock::new(|| Script::new(&[ADDS_NO_DATA, include_str!("peek.lua")]));
+pub(super) static MANAGE: LazyLock<Script> =
+    LazyLock::new(|| Script::new(&[ADDS_NO_DATA, GUARD, include_str!("manage.lua")]));
+
+/// Tests the bits of keys, and may set them.
+///
+/// The server spends most of its time on passing arguments. So the script spells out `BITFIELD`'s constant
+/// ones for this number of hashes, and the offsets come packed, which together save a third of it.
+pub(super) struct Visitor {
+    pub script: Script,
+    keys_in_a_group: usize,
 }
 
-macro_rules! script {
-    ($name:ident = $($part:expr),*) => {
-        pub(super) static $name: Script = Script {
-            source: concat!($($part),*),
-            hash: LazyLock::new(|| redis::Script::new($name.source).get_hash().into()),
+impl Visitor {
+    pub fn new(hashes: u32, writing: bool) -> Self {
+        let (command, before, after) =
+            if writing { ("BITFIELD", "'SET','u1',", ",'1'") } else { ("BITFIELD_RO", "'GET','u1',", "") };
+        let function = |name: &str, bits: u32| {
+            let list = |before, after| {
+                (0..bits).map(|bit| format!("{before}o{bit}{after}")).collect::<Vec<_>>().join(",")
+            };
+            let (offsets, operations) = (list("", ""), list(before, after));
+            format!(
+                "local function {name}({offsets}) return redis.call('{command}',shard,{operations}) end\n"
+            )
         };
-    };
+        let keys_in_a_group = (MOST_BITS_IN_A_CALL / hashes).max(1);
+        let script = Script::new(&[
+            ADDS_NO_DATA,
+            GUARD,
+            &format!("local writing, hashes = {writing}, {hashes}\n"),
+            &function("visit_one", hashes),
+            &function("visit_several", hashes * keys_in_a_group),
+            include_str!("bits.lua"),
+        ]);
+        Self { script, keys_in_a_group: keys_in_a_group as usize }
+    }
+
+    /// Appends the keys of a shard that starts at `first_bit`.
+    pub fn add_keys<'a>(&self, command: &'a mut Cmd, keys: &[&[u64]], first_bit: u64) -> &'a mut Cmd {
+        let (groups, mut packed) = (keys.chunks_exact(self.keys_in_a_group), Vec::with_capacity(1024));
+        let singles = groups.remainder().chunks(1);
+        command.arg(groups.len());
+        for keys in groups.chain(singles) {
+            packed.clear();
+            // Redis numbers a byte's bits from the top, and a block from the bottom.
+            keys.iter().copied().flatten().for_each(|position| pack(&mut packed, (position - first_bit) ^ 7));
+            command.arg(&packed[..]);
+        }
+        command
+    }
 }
 
-// `allow-oom` lets all that adds no data go on while the server is out of memory.
-script!(CREATE = "#!lua\n", include_str!("create.lua"));
-script!(PEEK = "#!lua flags=allow-oom\n", include_str!("peek.lua"));
-script!(MANAGE = "#!lua flags=allow-oom\n", include_str!("guard.lua"), include_str!("manage.lua"));
-script!(
-    SET = "#!lua flags=allow-oom\nlocal writing = true\n",
-    include_str!("guard.lua"),
-    include_str!("bits.lua")
-);
-script!(
-    TEST = "#!lua flags=allow-oom\nlocal writing = false\n",
-    include_str!("guard.lua"),
-    include_str!("bits.lua")
-);
+/// Appends a MessagePack string of decimal digits, which the server need not format as it would a number.
+fn pack(packed: &mut Vec<u8>, mut offset: u64) {
+    const SHORT_STRING: u8 = 0xA0;
+    let digits = offset.checked_ilog10().unwrap_or(0) as usize + 1;
+    packed.resize(packed.len() + 1 + digits, SHORT_STRING + digits as u8);
+    for digit in packed.iter_mut().rev().take(digits) {
+        (*digit, offset) = (b'0' + (offset % 10) as u8, offset / 10);
+    }
+}
+
+pub(super) struct Script {
+    source: String,
+    hash: String,
+}
 
 impl Script {
+    fn new(parts: &[&str]) -> Self {
+        let source = parts.concat();
+        Self { hash: redis::Script::new(&source).get_hash().into(), source }
+    }
+
     /// Runs on the server that has `key`. One that lacks the script is sent it, and no other is, so a
     /// cluster's other nodes need not be up.
     pub fn run<T: FromRedisValue>(
@@ -50,7 +103,7 @@ impl Script {
         };
         match send("EVALSHA", &self.hash) {
             Err(error) if error.kind() == ErrorKind::Server(ServerErrorKind::NoScript) => {
-                send("EVAL", self.source)
+                send("EVAL", &self.source)
             }
             reply => reply,
         }

@@ -4,14 +4,12 @@ use std::time::Duration;
 
 use redis::{Cmd, ConnectionLike, FromRedisValue, RedisError};
 
-use super::scripts::{CREATE, MANAGE, PEEK, SET, Script, TEST};
+use super::scripts::{CREATE, MANAGE, PEEK, Script, Visitor};
 use super::trailer::{COUNT_AT, GUARD_LEN, TRAILER_LEN, Trailer};
 use crate::error::{Error, Result};
 
 /// How much of a shard one script copies out, so that other clients get their turn.
 const READ_BYTES: usize = 1 << 20;
-/// About how many bits one `BITFIELD` takes. Lua passes a few thousand arguments at most.
-const BITS_IN_A_CALL: usize = 128;
 /// Far enough away, and well within the integers that Lua holds exactly.
 const LONGEST_LIFE: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 
@@ -173,46 +171,20 @@ impl Shard {
         }
     }
 
-    /// Says for each key whether all of its bits were set, and then sets them if `writing`.
+    /// Says for each key whether all of its bits were set before the visit.
     pub fn visit(
         &self,
         connection: &mut dyn ConnectionLike,
         keys: &[&[u64]],
-        writing: bool,
+        visitor: &Visitor,
     ) -> Result<Vec<bool>> {
         let first_bit = u64::from(self.trailer.index) * self.bytes() * 8;
-        let hashes = self.trailer.identity.shape.hashes() as usize;
-        let reply: Vec<u8> = self.value.run(connection, if writing { &SET } else { &TEST }, |command| {
-            command.arg((self.bytes() + COUNT_AT as u64) * 8).arg(hashes);
-            let mut operations = Vec::with_capacity(32 * hashes * keys.len().min(BITS_IN_A_CALL));
-            for keys in keys.chunks(BITS_IN_A_CALL.div_ceil(hashes)) {
-                operations.clear();
-                for position in keys.iter().copied().flatten() {
-                    // Redis numbers a byte's bits from the top, and a block from the bottom.
-                    push_operation(&mut operations, (position - first_bit) ^ 7, writing);
-                }
-                command.arg(&operations[..]);
-            }
-            command
+        let reply: Vec<u8> = self.value.run(connection, &visitor.script, |command| {
+            visitor.add_keys(command.arg((self.bytes() + COUNT_AT as u64) * 8), keys, first_bit)
         })?;
         if reply.len() != keys.len() {
             return Err(Error::external("Redis", format!("{} answers for {} keys", reply.len(), keys.len())));
         }
         Ok(reply.into_iter().map(|answer| answer != b'0').collect())
-    }
-}
-
-/// Appends `SET u1 OFFSET 1` or `GET u1 OFFSET` as MessagePack strings, each a byte 0xA0 + length and then
-/// its text. The server unpacks those in a third less time than it takes over separate arguments.
-fn push_operation(operations: &mut Vec<u8>, offset: u64, writing: bool) {
-    let digits = offset.checked_ilog10().unwrap_or(0) as usize + 1;
-    operations.extend_from_slice(if writing { b"\xA3SET\xA2u1" } else { b"\xA3GET\xA2u1" });
-    operations.resize(operations.len() + 1 + digits, 0xA0 + digits as u8);
-    let mut rest = offset;
-    for digit in operations.iter_mut().rev().take(digits) {
-        (*digit, rest) = (b'0' + (rest % 10) as u8, rest / 10);
-    }
-    if writing {
-        operations.extend_from_slice(b"\xA11");
     }
 }
