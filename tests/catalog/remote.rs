@@ -36,7 +36,7 @@ fn a_lookup_fetches_a_few_kilobytes_in_two_requests() {
         assert!(requests == expected && bytes < 12_000, "{requests} requests, {bytes} bytes");
     }
     let many: Vec<_> = keys_of(1, 20_000).map(KeyHash::of).collect();
-    let (requests, _) = store.cost(|| assert_eq!(catalog.candidates_of_any(&many).unwrap(), []));
+    let (requests, _) = store.cost(|| assert!(catalog.candidates_of_any(&many).unwrap().is_empty()));
     assert!(requests <= 4, "{requests} requests");
 }
 
