@@ -45,8 +45,9 @@ impl Skipped {
         skipped
     }
 
+    /// Whether the index knows every file and rules out none of it.
     pub fn is_nothing(&self) -> bool {
-        self.row_groups == 0
+        self.row_groups == 0 && self.unindexed_files == 0
     }
 
     pub fn above(self, scan: Arc<dyn ExecutionPlan>) -> Arc<dyn ExecutionPlan> {

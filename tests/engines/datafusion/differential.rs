@@ -101,16 +101,16 @@ async fn each_type_finds_its_row_and_skips_the_rest() {
         ];
         conditions.extend(more.map(|condition| (condition, found)));
     }
-    let mut unskipped = Vec::new();
+    let mut faults = Vec::new();
     for (condition, found) in conditions {
         let sql = format!("SELECT unindexed, part FROM t WHERE {condition}");
-        assert_eq!(tables.agree(&sql).await.len(), found, "{sql}");
+        let rows = tables.agree(&sql).await.len();
         let plan = explain(&tables.indexed, &sql).await;
-        if count(&plan, "row_groups_skipped") < ROW_GROUPS - found - 2 {
-            unskipped.push(plan);
+        if rows != found || count(&plan, "row_groups_skipped") < ROW_GROUPS - found - 2 {
+            faults.push(format!("{condition} gave {rows} rows by {plan}"));
         }
     }
-    assert!(unskipped.is_empty(), "{}", unskipped.join("\n"));
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
 #[tokio::test]
