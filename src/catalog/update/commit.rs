@@ -19,8 +19,9 @@ use crate::key::scheme::SchemeId;
 pub enum Commit {
     /// The update is durable, and this is the catalog that it made.
     Done(Catalog),
-    /// Another writer committed first, in a storage without a lock. That writer's work stands and none
-    /// of this update is applied: begin again, from the new catalog.
+    /// Another writer has committed, in a storage without a lock, and its work stands. Begin again, and
+    /// work out from the new [base](super::Update::base) what is left to do: all of this update, unless a
+    /// client sent the put twice and the other writer built on the first.
     Lost,
 }
 

@@ -165,7 +165,8 @@ impl<S: Scheme> Update<S> {
     }
 
     /// Applies the update, atomically and durably, and returns the catalog that it made.
-    /// To [lose](Commit::Lost) to another writer is an error.
+    /// To [lose](Commit::Lost) to another writer is an error. After any error the catalog is whole,
+    /// and is the old one unless the storage failed once it had replaced the manifest.
     pub fn commit(self) -> Result<Catalog> {
         match self.try_commit()? {
             Commit::Done(catalog) => Ok(catalog),
