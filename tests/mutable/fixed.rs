@@ -61,7 +61,11 @@ fn parameters_read_back_and_bad_ones_are_refused() {
 #[test]
 fn batches_equal_single_operations() {
     let shapes = (1..=9).map(|hashes| Shape::with_size(9000, hashes));
-    for shape in shapes.chain([Shape::sharded(1000, 0.05, 3), Shape::new(1_000_000, 0.01)]) {
+    for shape in shapes.chain([
+        Shape::with_size(1 << 23, 255),
+        Shape::sharded(1000, 0.05, 3),
+        Shape::new(1_000_000, 0.01),
+    ]) {
         for len in [0, 1, 32, 255, 256, 512, 513, 1500] {
             let mut single = Bloom::with_shape(*shape.as_ref().unwrap()).unwrap();
             let mut batched = single.clone();

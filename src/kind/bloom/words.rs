@@ -17,8 +17,8 @@ pub(crate) const BATCH: usize = 512;
 const LEAD: u32 = 4;
 /// Up to this size a filter stays in the nearest caches, and prefetching is wasted work.
 const CACHED_BYTES: u64 = 512 << 10;
-/// How many keys ahead a batched insert prefetches.
-const AHEAD: usize = 8;
+/// About how many bits ahead a batched insert prefetches.
+const BITS_AHEAD: usize = 64;
 
 /// Words that a probe can read.
 pub(crate) trait Words {
@@ -147,28 +147,44 @@ impl Shape {
 
     #[inline(always)]
     fn set_all(&self, words: &mut [Word], mut sequence: Sequence) -> u64 {
-        let (hashes, shard_bits, mut were_set) = (self.hashes, self.shard_bits, 0);
-        for _ in 0..hashes {
-            let position = sequence.next(shard_bits);
-            let word = &mut words[(position / WORD_BITS) as usize];
-            let old = u64::from_le_bytes(*word);
-            *word = (old | 1 << (position % WORD_BITS)).to_le_bytes();
-            were_set += old >> (position % WORD_BITS) & 1;
-        }
-        u64::from(hashes) - were_set
+        let shard_bits = self.shard_bits;
+        (0..self.hashes).map(|_| set(words, sequence.next(shard_bits))).sum()
     }
 
     /// [`insert`](Self::insert) for each hash in order, with the cache misses overlapped.
     #[inline]
     pub(crate) fn insert_each(&self, words: &mut [Word], hashes: &[u64], mut report: impl FnMut(u64)) {
-        let prefetching = self.bytes() > CACHED_BYTES;
-        for (at, &hash) in hashes.iter().enumerate() {
-            if prefetching && let Some(&later) = hashes.get(at + AHEAD) {
-                self.positions(later).for_each(|position| prefetch(words, (position / WORD_BITS) as usize));
+        if self.bytes() <= CACHED_BYTES || !self.is_plain() {
+            return hashes.iter().for_each(|&hash| report(self.insert(words, hash)));
+        }
+        // Each step sets the bits of an earlier key, and puts the next key's in their place in the ring.
+        let (per_key, shard_bits, mut ring) =
+            (self.hashes as usize, self.shard_bits, [0; Self::MAX_HASHES as usize]);
+        let ahead = (BITS_AHEAD / per_key).max(1);
+        let mut slot = 0;
+        for at in 0..hashes.len() + ahead {
+            let positions = &mut ring[slot * per_key..][..per_key];
+            slot = if slot + 1 == ahead { 0 } else { slot + 1 };
+            if at >= ahead {
+                report(positions.iter().map(|&position| set(words, position)).sum());
             }
-            report(self.insert(words, hash));
+            if let Some(mut sequence) = hashes.get(at).copied().map(Sequence::unsharded) {
+                for position in positions {
+                    *position = sequence.next(shard_bits);
+                    prefetch(words, (*position / WORD_BITS) as usize);
+                }
+            }
         }
     }
+}
+
+/// Returns 1 if the bit was clear.
+#[inline(always)]
+fn set(words: &mut [Word], position: u64) -> u64 {
+    let word = &mut words[(position / WORD_BITS) as usize];
+    let old = u64::from_le_bytes(*word);
+    *word = (old | 1 << (position % WORD_BITS)).to_le_bytes();
+    !old >> (position % WORD_BITS) & 1
 }
 
 /// The places of the set bits, lowest first.
