@@ -7,6 +7,9 @@ use std::hint::black_box;
 use crate::common::{at_least, race, random};
 use crate::{BLOOM, OURS, RIBBON};
 
+/// Our quickest kind, which shows what the shim and the hash cost. It counts towards no goal.
+const SPLIT_BLOCK: &str = "segfilter:split-block:fpr:0.0096";
+
 type Key = [u64; 2];
 type Call = unsafe extern "C" fn(*mut c_void, *const Key, usize) -> usize;
 
@@ -52,32 +55,33 @@ fn keys(seed: u64, count: usize) -> Vec<Key> {
 }
 
 /// Each contestant's nanoseconds a key.
-fn time(contestants: &[Contestant; 3], rounds: usize, function: Call, keys: &[Key]) -> [f64; 3] {
-    let [mut a, mut b, mut c] =
+fn time(contestants: &[Contestant; 4], rounds: usize, function: Call, keys: &[Key]) -> [f64; 4] {
+    let [mut a, mut b, mut c, mut d] =
         contestants.each_ref().map(|one| move || _ = black_box(one.call(function, keys)));
-    let best = race(rounds, &mut [&mut a, &mut b, &mut c]);
-    [0, 1, 2].map(|index| best[index] / keys.len() as f64)
+    let best = race(rounds, &mut [&mut a, &mut b, &mut c, &mut d]);
+    std::array::from_fn(|index| best[index] / keys.len() as f64)
 }
 
 pub fn run() {
-    let (names, absent) = ([BLOOM, RIBBON, OURS], keys(1, 1_000_000));
+    let (names, absent) = ([BLOOM, RIBBON, OURS, SPLIT_BLOCK], keys(1, 1_000_000));
     for (count, rounds) in [(100_000, 40), (1_000_000, 8), (10_000_000, 3)] {
         let present = keys(2, count);
         let contestants = names.map(|name| Contestant::new(name, &present));
         let build = time(&contestants, rounds, bench_build, &present);
         let probe = time(&contestants, 9, bench_probe, &absent);
         let batched = time(&contestants, 5, bench_probe_batched, &absent);
-        println!("{:28} bits/key  false positives  build ns  probe ns  batched ns", format!("{count} keys"));
+        println!("{:32} bits/key  false positives  build ns  probe ns  batched ns", format!("{count} keys"));
         for (index, contestant) in contestants.iter().enumerate() {
             let bits = 8.0 * contestant.call(bench_build, &present) as f64 / count as f64;
             assert_eq!(contestant.call(bench_probe_batched, &present), count);
             let rate = 100.0 * contestant.call(bench_probe, &absent) as f64 / absent.len() as f64;
             println!(
-                "{:28} {bits:8.2} {rate:15.2}% {:9.1} {:9.1} {:11.1}",
+                "{:32} {bits:8.2} {rate:15.2}% {:9.1} {:9.1} {:11.1}",
                 names[index], build[index], probe[index], batched[index]
             );
         }
-        let ([bloom_build, ribbon_build, our_build], [bloom_probe, ribbon_probe, our_probe]) = (build, probe);
+        let ([bloom_build, ribbon_build, our_build, _], [bloom_probe, ribbon_probe, our_probe, _]) =
+            (build, probe);
         at_least(format!("{count} keys, build speed over Ribbon's"), ribbon_build / our_build, 5.0);
         at_least(format!("{count} keys, build speed over Bloom's"), bloom_build / our_build, 1.0);
         at_least(format!("{count} keys, probe speed over Ribbon's"), ribbon_probe / our_probe, 4.0);
