@@ -91,7 +91,9 @@ def read_arrays(geometry: bytes, keys: int, payload: bytes) -> list[Array]:
     require(hashes_or_growth in (2, 4) and 1 <= parts <= 48 and rate >= 1e-9, "growth, stages and rate")
     arrays, at = [], 16 * parts
     for stage in range(parts):
-        words, held, hashes, zero = (number(payload, 16 * stage + i, n) for i, n in [(0, 6), (6, 6), (12, 1), (13, 3)])
+        words, held, hashes, zero = (
+            number(payload, 16 * stage + i, n) for i, n in [(0, 6), (6, 6), (12, 1), (13, 3)]
+        )
         require(hashes > 0 and zero == 0, "a stage's record")
         require(held <= capacity * hashes_or_growth**stage <= 64 * words, "a stage's keys and bits")
         arrays.append(Array(FIXED, hashes, 1, payload[at : at + 8 * words]))
@@ -108,13 +110,17 @@ class Filter:
         version, flags, kind, scheme, codec = struct.unpack_from("<HBBBB", block, 4)
         require((version, kind, scheme) == (1, 5, 1) and flags in (0, 2) and codec < 2, "not for this reader")
         payload = block[64:]
-        require((len(payload), zlib.crc32(payload)) == (number(block, 30, 6), number(block, 12, 4)), "the payload")
+        require(
+            (len(payload), zlib.crc32(payload)) == (number(block, 30, 6), number(block, 12, 4)), "the payload"
+        )
         payload = zstandard.decompress(payload) if codec else payload
         self.secret = payload[:16] if flags else b""
         self.arrays = read_arrays(block[42:60], number(block, 24, 6), payload[len(self.secret) :])
 
     def may_contain(self, key: str) -> bool:
-        key_hash = siphash(self.secret, key.encode()) if self.secret else xxhash.xxh3_64_intdigest(key.encode())
+        key_hash = (
+            siphash(self.secret, key.encode()) if self.secret else xxhash.xxh3_64_intdigest(key.encode())
+        )
         return any(array.contains(key_hash) for array in self.arrays)
 
 
