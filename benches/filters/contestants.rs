@@ -50,11 +50,30 @@ macro_rules! built {
         }
     };
 }
-built!(Filter<'_>, |f, key| f.as_bytes().len(), f.may_contain_hash(Hash::from_xxh64(key)));
+
 built!(xorf::BinaryFuse8, |f, key| f.len(), f.contains(&key));
 built!(pleat::filter::Ribbon<8>, |f, key| f.size_bytes(), f.contains(key));
 built!(fastbloom::BloomFilter, |f, key| f.num_bits() / 8, f.contains_hash(key));
 built!(sbbf_rs_safe::Filter, |f, key| f.as_bytes().len(), f.contains_hash(key));
+
+/// One of our filters. Each `SITE` is probed from a loop of its own, as each peer is: a call that has
+/// seen many targets is slower on some CPUs.
+pub struct Ours<const SITE: u8>(pub Filter<'static>);
+
+impl<const SITE: u8> Built for Ours<SITE> {
+    fn bytes(&self) -> usize {
+        self.0.as_bytes().len()
+    }
+
+    #[inline(never)]
+    fn count(&self, queries: &[u64]) -> usize {
+        black_box(SITE);
+        queries
+            .iter()
+            .map(|&key| usize::from(black_box(self.0.may_contain_hash(Hash::from_xxh64(key)))))
+            .sum()
+    }
+}
 
 pub type Build = Box<dyn Fn(&[u64]) -> Box<dyn Built>>;
 
@@ -67,14 +86,16 @@ fn contestant<T: Built + 'static>(name: &str, build: impl Fn(&[u64]) -> T + 'sta
     Contestant { name: name.into(), build: Box::new(move |keys| Box::new(build(keys))) }
 }
 
-pub fn ours(name: &str, kind: Kind, kernel: Kernel) -> Contestant {
+fn ours<const SITE: u8>(name: &str, kind: Kind, kernel: Kernel) -> Contestant {
     let policy = policy(kind);
-    contestant(name, move |keys| build(policy, kernel, keys))
+    contestant(name, move |keys| Ours::<SITE>(build(policy, kernel, keys)))
 }
 
 /// Each of our kinds on the fastest kernel, then the peers.
 pub fn all() -> Vec<Contestant> {
-    let mut all: Vec<_> = Kind::ALL.iter().map(|&kind| ours(kind.name(), kind, Kernel::default())).collect();
+    let sites = [ours::<0>, ours::<1>, ours::<2>, ours::<3>, ours::<4>].into_iter().cycle();
+    let mut all: Vec<_> =
+        Kind::ALL.iter().zip(sites).map(|(&kind, ours)| ours(kind.name(), kind, Kernel::default())).collect();
     all.push(contestant("xorf", |keys| xorf::BinaryFuse8::try_from(keys).unwrap()));
     all.push(contestant("pleat", |keys| match keys.len() {
         // Whichever of its two constructions is faster at that size.
@@ -101,7 +122,8 @@ pub fn lesser_kernels() -> impl Iterator<Item = Kernel> {
 
 /// `all`, and the ribbon on each of those.
 pub fn all_with_kernels() -> Vec<Contestant> {
-    let ribbons = lesser_kernels().map(|kernel| ours(&format!("ribbon/{kernel}"), Kind::Ribbon, kernel));
+    let kernels = lesser_kernels().zip([ours::<5>, ours::<6>]);
+    let ribbons = kernels.map(|(kernel, ours)| ours(&format!("ribbon/{kernel}"), Kind::Ribbon, kernel));
     all().into_iter().chain(ribbons).collect()
 }
 

@@ -5,7 +5,7 @@ use std::hint::black_box;
 use segfilter::{Filter, Kernel, Kind};
 
 use crate::common::{at_least, at_most, random};
-use crate::contestants::{self, Built, Entry, Hash, Times};
+use crate::contestants::{self, Built, Entry, Hash, Ours, Times};
 
 pub const QUERIES: usize = 500_000;
 const BATCH: usize = 1024;
@@ -38,7 +38,7 @@ pub fn run() {
         let path = folder.path().join(count.to_string());
         ours[0].save(&path).unwrap();
         // SAFETY: nobody else knows of the file.
-        let mapped = unsafe { Filter::map(&path) }.unwrap();
+        let mapped = Ours::<7>(unsafe { Filter::map(&path) }.unwrap());
 
         let absent: Vec<_> = random(2).take(QUERIES).collect();
         let present: Vec<_> = random(3).take(QUERIES).map(|pick| keys[pick as usize % count]).collect();

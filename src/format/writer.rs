@@ -4,7 +4,7 @@ use super::codec;
 use super::header::{HEADER_LEN, Header};
 use crate::error::Result;
 use crate::key::Secret;
-pub(crate) use crate::memory::reserve;
+use crate::memory::reserve;
 
 const CACHE_LINE: usize = 64;
 

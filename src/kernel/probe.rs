@@ -10,6 +10,8 @@ use super::portable::Portable;
 pub(crate) trait Probe: Send + Sync {
     /// Where a hash leads.
     type Place: Copy + Default;
+    /// Whether locating is so long a chain that it pays to run ahead even when nothing misses the cache.
+    const LOCATE_AHEAD: bool = false;
 
     fn locate(&self, hash: u64) -> Self::Place;
     fn prefetch(&self, place: Self::Place);
@@ -95,6 +97,12 @@ impl<L: Lanes, P: Probe> Bound<L, P> {
     #[inline(always)]
     pub fn probe_many(&self, hashes: &[u64], answers: &mut [bool]) {
         let cached = self.probe.footprint() <= CACHED_BYTES && hashes.len() > AHEAD;
+        if cached && !P::LOCATE_AHEAD {
+            for (answer, &hash) in answers.iter_mut().zip(hashes) {
+                *answer = self.probe_one(hash);
+            }
+            return;
+        }
         let mut places = [P::Place::default(); AHEAD];
         for (hashes, answers) in hashes.chunks(AHEAD).zip(answers.chunks_mut(AHEAD)) {
             for (place, &hash) in places.iter_mut().zip(hashes) {

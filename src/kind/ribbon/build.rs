@@ -103,7 +103,7 @@ impl<'a> Window<'a> {
             keys += count as usize;
             *edge += spread.slot_after(keys) as u32;
         }
-        edges[buckets] += spread.starts as u32;
+        edges[buckets] += spread.end(self.index == (all_buckets - 1) / WINDOW_BUCKETS) as u32;
         for (first, record) in (0..buckets).step_by(RECORD_BUCKETS).zip(self.table.chunks_mut(RECORD_LEN)) {
             buckets::write_record(&edges[first..=buckets.min(first + RECORD_BUCKETS)], record);
         }

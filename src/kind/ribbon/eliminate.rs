@@ -40,12 +40,11 @@ impl<'a, L: Lanes> Elimination<'a, L> {
     #[inline(always)]
     pub fn feed<'h>(&mut self, hashes: &'h [u64], start_of: impl Fn(u64) -> u32) -> &'h [u64] {
         let (fresh, rest) = hashes.split_at(hashes.len().min(IN_FLIGHT - self.len));
-        let last_start = (self.settled.len() - ROW_SLOTS) as u64;
+        let last_start = (self.settled.len() - ROW_SLOTS - 1) as u32;
         for ((slot, row), &hash) in
             self.slots[self.len..].iter_mut().zip(&mut self.rows[self.len..]).zip(fresh)
         {
-            (*slot, *row) = (start_of(hash).into(), super::row_of(hash));
-            assert!(*slot <= last_start);
+            (*slot, *row) = (start_of(hash).min(last_start).into(), super::row_of(hash));
         }
         self.len += fresh.len();
         if self.len == IN_FLIGHT {

@@ -50,10 +50,11 @@ impl<'a, const VECTORS: usize, const FRACTIONAL: bool> Columns<'a, VECTORS, FRAC
 
 impl<const VECTORS: usize, const FRACTIONAL: bool> Probe for Columns<'_, VECTORS, FRACTIONAL> {
     type Place = u32;
+    const LOCATE_AHEAD: bool = true;
 
     #[inline(always)]
     fn locate(&self, hash: u64) -> u32 {
-        // The table may not have been checksummed.
+        // The last bucket runs past the last start, and the table may not have been checksummed.
         self.table.start_slot(hash).min(self.last_start)
     }
 
@@ -71,7 +72,7 @@ impl<const VECTORS: usize, const FRACTIONAL: bool> Probe for Columns<'_, VECTORS
     unsafe fn test<L: Lanes>(&self, lanes: L, slot: u32, hash: u64) -> bool {
         let (layout, group, shift) = (self.layout(), slot as usize / GROUP_SLOTS, slot % GROUP_SLOTS as u32);
         let row = row_of(hash);
-        let (low, high) = (row << shift, row >> (GROUP_SLOTS as u32 - shift));
+        let (low, high) = (row << shift, row >> 1 >> (shift ^ 31));
         let first = layout.group_at(group);
         let second = first + 4 * layout.columns_of(group);
         let third = second + 4 * layout.columns_of(group + 1);

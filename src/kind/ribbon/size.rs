@@ -115,7 +115,7 @@ pub(super) struct Spread {
     filled: usize,
     /// A window too small for a full tail starts its rows this much earlier, which costs only time.
     pull: usize,
-    pub starts: usize,
+    starts: usize,
 }
 
 impl Spread {
@@ -125,5 +125,11 @@ impl Spread {
     pub fn slot_after(&self, keys: usize) -> usize {
         let slot = (keys as u64 * self.filled as u64 / self.keys as u64) as usize;
         slot.saturating_sub(self.pull).min(self.starts - 1)
+    }
+
+    /// Where the last bucket ends. In a filter's last window it runs past the last start, where probes
+    /// stop, so that its final keys all start there. That wastes none of a small filter's few spare slots.
+    pub fn end(&self, is_last_window: bool) -> usize {
+        if is_last_window { self.starts.max(self.filled - self.pull) } else { self.starts }
     }
 }

@@ -32,8 +32,8 @@ impl<'a> Naive<'a> {
     }
 
     fn start(&self, hash: u64) -> usize {
-        Table::new(&self.payload[self.layout.words_len() as usize..], self.layout.buckets.into())
-            .start_slot(hash) as usize
+        let table = Table::new(&self.payload[self.layout.words_len() as usize..], self.layout.buckets.into());
+        table.start_slot(hash).min(self.layout.starts() - 1) as usize
     }
 
     /// The slot's bit in each of the first `columns` columns.
