@@ -1,4 +1,26 @@
 //! Filters that let storage engines skip segments.
+//!
+//! A filter answers **absent** or **maybe**. A wrong "absent" would be lost data, so whatever is damaged,
+//! stale or unsupported is an [`Error`] or a "maybe".
+//!
+//! ```
+//! use segfilter::{Builder, Filter, Policy};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("000042.segf");
+//! let mut builder = Builder::new(Policy::default()); // a ribbon with 1% false positives
+//! builder.extend(["user:17", "user:18"]); // any order, duplicates welcome
+//! builder.finish()?.save(&path)?; // atomic and durable
+//!
+//! let filter = Filter::load(&path)?;
+//! assert!(filter.may_contain("user:17"));
+//! assert!(!filter.may_contain("user:19"));
+//! # Ok::<(), segfilter::Error>(())
+//! ```
+//!
+//! A [`Policy`] says what to build, a [`Builder`] builds it, and a [`Filter`] reads any [`Kind`] in
+//! place. [`mutable`] has Bloom filters that keep taking keys, and the [`catalog`] finds a key among
+//! thousands of segments in one lookup. The other modules each plug into one outside system.
 
 mod builder;
 mod error;
@@ -34,3 +56,8 @@ pub use kernel::Kernel;
 pub use key::{Key, KeyHash, Secret, scheme};
 pub use kind::Kind;
 pub use policy::{MAX_KEYS, Policy};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/library.md")]
+struct Manual;

@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Formatting, lints, documentation, and every feature's tests against the real systems.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source tests/packages.sh
+
+step() {
+    echo "== [${SECONDS}s] $*"
+    "$@"
+}
+
+target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
+step need_packages g++ libclang-dev redis-server python3-venv
+step tests/install_s3_server.sh "$target"
+[[ -x $target/venv/bin/pip ]] || step python3 -m venv "$target/venv"
+export PATH=$target/venv/bin:$target/bin:$PATH
+step pip install --quiet --disable-pip-version-check --requirement tests/requirements.txt
+
+step cargo fmt --check
+step ruff format --check --exclude '*.md'
+step ruff check
+step mypy
+for features in --no-default-features --features=default --all-features; do
+    step cargo clippy --locked --all-targets "$features" -- -D warnings
+done
+RUSTDOCFLAGS="-D warnings" step cargo doc --locked --no-deps --all-features
+
+step cargo test --locked --no-default-features --test filters -- golden policy
+step cargo test --locked --all-features
+for example in lsm catalog bit_store rocksdb slatedb; do
+    step "$target/debug/examples/$example"
+done
+step python formats/read_bloom.py
+SEGFILTER=$target/debug/segfilter step pytest --quiet
+echo "== [${SECONDS}s] all passed"
