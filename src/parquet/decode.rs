@@ -66,6 +66,9 @@ pub(super) fn hashes(column: ColumnDescPtr, page: Page) -> Decoder {
         (Physical::INT64, UINT_64) => {
             decoder::<Int64Type>(column, pages, |&value| canonical::integer((value as u64).into()))
         }
+        (Physical::INT64, _) if (scale, nanos_a_unit) == (0, 1) => {
+            decoder::<Int64Type>(column, pages, |&value| canonical::integer(value.into()))
+        }
         (Physical::INT64, _) => decoder::<Int64Type>(column, pages, move |&value| number(value)),
         (Physical::INT96, _) => decoder::<Int96Type>(column, pages, |value| {
             canonical::integer(i128::from(value.to_micros()) * 1000)

@@ -21,8 +21,8 @@ use crate::key::scheme::ColumnValues;
 
 /// How often to start again after another indexer has committed first.
 const ATTEMPTS: usize = 16;
-/// Room for a part of a chunk, a dictionary and a page.
-const MEMORY_A_THREAD: usize = 16 << 20;
+/// A quarter of it holds the part of a chunk that the thread is decoding.
+const MEMORY_A_THREAD: usize = 32 << 20;
 
 /// Indexes a folder. Run again, it reads only new and changed files, and forgets deleted ones.
 ///
@@ -105,7 +105,7 @@ impl Indexer {
         self
     }
 
-    /// Reads on this many threads, or one for each 16 MiB of memory if that is fewer. The default, 0, is
+    /// Reads on this many threads, or one for each 32 MiB of memory if that is fewer. The default, 0, is
     /// one for each core.
     pub fn threads(mut self, threads: usize) -> Self {
         self.threads = threads;
@@ -228,9 +228,9 @@ impl Indexer {
     }
 
     fn begin(&self, false_candidates: Option<f64>) -> Result<Update<ColumnValues>> {
-        // The other half is for the pages being decoded, and the file table.
+        // The rest is for the pages being decoded, and the file table.
         let mut options =
-            UpdateOptions::default().memory_budget(self.memory / 2).threads(self.thread_count());
+            UpdateOptions::default().memory_budget(self.memory / 4 * 3).threads(self.thread_count());
         if let Some(expected) = false_candidates {
             options = options.false_candidates(expected);
         }

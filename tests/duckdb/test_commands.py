@@ -76,6 +76,7 @@ def test_an_index_elsewhere_is_damaged_and_rebuilt(lake, tmp_path):
     place = [lake.data, "--index", tmp_path / "elsewhere"]
     lake.run("index", *place, "--column", "id")
     assert not (tmp_path / "data.segfilter").exists()
+    lake.run("verify", tmp_path / "elsewhere")
     manifest = tmp_path / "elsewhere/manifest"
     manifest.write_bytes(manifest.read_bytes()[:-1])
     failed = lake.run("prune", *place, "--where", "id = 1", status=2)
