@@ -21,8 +21,10 @@ use crate::key::scheme::ColumnValues;
 
 /// How often to start again after another indexer has committed first.
 const ATTEMPTS: usize = 16;
-/// A quarter of it holds the part of a chunk that the thread is decoding.
+/// A thread is started for each share of the budget this large.
 const MEMORY_A_THREAD: usize = 32 << 20;
+/// What a thread holds while decoding: a part of a chunk, a dictionary and a page.
+const DECODING_MEMORY: usize = 12 << 20;
 
 /// Indexes a folder. Run again, it reads only new and changed files, and forgets deleted ones.
 ///
@@ -156,6 +158,13 @@ impl Indexer {
         NonZero::new(self.threads).map_or_else(cores, usize::from).min(self.memory / MEMORY_A_THREAD).max(1)
     }
 
+    /// While segments are added, the catalog takes half of its budget and a sixteenth for each thread.
+    fn catalog_memory(&self) -> usize {
+        let threads = self.thread_count();
+        let spare = self.memory.saturating_sub(threads * DECODING_MEMORY);
+        (spare / (8 + threads)).saturating_mul(16).max(1 << 20).min(self.memory / 4 * 3)
+    }
+
     /// `None` if another indexer committed first.
     fn attempt(&self) -> Result<Option<IndexReport>> {
         // Looking before taking the lock means that a mistake leaves no empty index behind.
@@ -228,9 +237,8 @@ impl Indexer {
     }
 
     fn begin(&self, false_candidates: Option<f64>) -> Result<Update<ColumnValues>> {
-        // The rest is for the pages being decoded, and the file table.
         let mut options =
-            UpdateOptions::default().memory_budget(self.memory / 4 * 3).threads(self.thread_count());
+            UpdateOptions::default().memory_budget(self.catalog_memory()).threads(self.thread_count());
         if let Some(expected) = false_candidates {
             options = options.false_candidates(expected);
         }
