@@ -25,7 +25,7 @@ for features in --no-default-features --features=default --all-features; do
 done
 RUSTDOCFLAGS="-D warnings" step cargo doc --locked --no-deps --all-features
 
-step cargo test --locked --no-default-features --test filters -- golden policy
+step cargo test --locked --no-default-features --features cli --test filters --test cli -- golden policy feature
 step cargo test --locked --all-features
 for example in lsm catalog bit_store rocksdb slatedb; do
     step "$target/debug/examples/$example"

@@ -77,9 +77,18 @@ pub fn report(db: &DB) -> Result<Vec<FamilyReport>> {
 }
 
 /// The name of the filter policy that a column family's new tables get, in any type of database.
-pub fn policy_of(family: &impl AsColumnFamilyRef) -> Result<Option<String>> {
+/// It takes what `cf_handle` returns.
+pub fn policy_of(family: &impl sealed::Handle) -> Result<Option<String>> {
     check_version()?;
     // SAFETY: the handle borrows from its open database.
     Ok(ffi::texts(|names, errors| unsafe { ffi::segfilter_family_policy(family.inner(), names, errors) })?
         .pop())
+}
+
+mod sealed {
+    /// The crate's own handles. Any type can implement `AsColumnFamilyRef`, and give any pointer.
+    pub trait Handle: rocksdb::AsColumnFamilyRef {}
+
+    impl Handle for &rocksdb::ColumnFamily {}
+    impl Handle for std::sync::Arc<rocksdb::BoundColumnFamily<'_>> {}
 }

@@ -14,6 +14,7 @@ fn a_key_file_gives_the_same_filter_however_it_was_saved() {
     let marked = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
     for variant in [
         clean.trim_end_matches('\n').into(),
+        clean.replace("key-7\n", "\u{feff}key-7\n").into(),
         clean.replace('\n', "\n\r\n\n").into(),
         marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
@@ -28,7 +29,7 @@ fn a_key_file_gives_the_same_filter_however_it_was_saved() {
 #[test]
 fn long_and_binary_lines_are_keys_as_they_stand() {
     let shell = Shell::new();
-    let keys = [b"caf\xE9\0".to_vec(), vec![b'x'; 300_000], b"last".to_vec()];
+    let keys = [b"caf\xE9\x01".to_vec(), vec![b'x'; 300_000], b"last".to_vec()];
     shell.write("odd", keys.join(&b'\n'));
     shell.ok("build odd -o odd.segf --fpr 1e-6");
     Filter::load(shell.path("odd.segf")).unwrap().verify_keys(&keys).unwrap();
@@ -37,10 +38,34 @@ fn long_and_binary_lines_are_keys_as_they_stand() {
 }
 
 #[test]
+fn a_file_that_is_not_lines_of_text_is_refused() {
+    let shell = Shell::new();
+    for (contents, cause) in [
+        (&b"\x1f\x8b\x08\0\0\0\0\0"[..], "odd:1: the file has NUL bytes"),
+        (b"a\0\n\0b\0\n\0", "UTF-16 without"),
+        (b"a\nb\rc\r", "odd:2: the file has a carriage return"),
+    ] {
+        shell.write("odd", contents);
+        for command in ["build odd -o f", "query keys.segf --from odd", "verify keys.segf --against odd"] {
+            shell.fails(command, cause);
+        }
+    }
+    shell.fails("verify keys.segf --against -", "no keys to check");
+}
+
+#[cfg(not(feature = "rocksdb"))]
+#[test]
+fn an_sst_file_names_the_feature_that_it_needs() {
+    let shell = Shell::new();
+    shell.write("000042.sst", "");
+    shell.fails("build 000042.sst", "`rocksdb` feature");
+}
+
+#[test]
 fn every_kind_builds_and_verifies() {
     let shell = Shell::new();
     let plan = shell.ok("plan 1000 --fpr 0.001");
-    assert!(plan.contains("Choose ribbon:fpr=0.001"));
+    assert!(plan.contains("--kind ribbon --fpr 0.001"));
     for kind in Kind::ALL {
         shell.ok(&format!("build keys.txt -o f --kind {kind} --fpr 0.001"));
         shell.ok("verify f --against keys.txt");

@@ -78,6 +78,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
         (FileType::Parquet, None) => bail!("{name}: name the Parquet column with --column"),
         (_, Some(column)) => {
+            ensure!(args.input.as_os_str() != "-", "Parquet is read from its end, so it cannot be piped");
             let (mut builder, spinner) = (Builder::new(policy), progress::spinner("reading the column"));
             parquet_file::add_column(&args.input, column, &mut builder)?;
             drop(spinner);
@@ -94,7 +95,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             }?
         }
     };
-    files::save(&filter, &output)?;
+    files::save(&filter, &output, "")?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -1,7 +1,7 @@
 //! Tells what a path is, and finds our files in a folder.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -77,7 +77,7 @@ pub fn expand(paths: &[PathBuf], wanted: &[FileType]) -> Result<Vec<(PathBuf, Fi
 /// A filter's bytes, even if it is damaged. A file of something else is refused unread.
 pub fn read_block(path: &Path) -> Result<Vec<u8>> {
     let (mut file, mut block) = (File::open(path)?, Vec::new());
-    file.by_ref().take(4).read_to_end(&mut block)?;
+    (&mut file).take(4).read_to_end(&mut block)?;
     ensure!(b"SEGF".starts_with(&block), Error::NotAFilter);
     file.read_to_end(&mut block)?;
     Ok(block)
@@ -108,16 +108,15 @@ pub fn check_output(output: &Path, input: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Saves a filter and says so on standard output.
-pub fn save(filter: &Filter<'_>, output: &Path) -> Result<()> {
-    use io::Write;
+/// Saves a filter and says so on standard output, with `hedge` before its count of keys.
+pub fn save(filter: &Filter<'_>, output: &Path, hedge: &str) -> Result<()> {
     filter.save(output)?;
     let (name, keys, bytes) =
         (report::printable(output.display()), filter.key_count(), filter.as_bytes().len());
     let rate = report::short(filter.expected_rate());
     Ok(writeln!(
         io::stdout(),
-        "{name}: {}, {keys} keys, {bytes} bytes, false-positive rate {rate}",
+        "{name}: {}, {hedge}{keys} keys, {bytes} bytes, false-positive rate {rate}",
         filter.kind()
     )?)
 }

@@ -42,6 +42,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Library::Xorfilter => xorfilter::import(&bytes),
         Library::Bbloom => bbloom::import(&bytes),
     };
-    files::save(&filter.with_context(name)?, &args.output)?;
+    files::save(&filter.with_context(name)?, &args.output, "about ")?;
     Ok(ExitCode::SUCCESS)
 }

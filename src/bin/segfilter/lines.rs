@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Read};
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::progress;
@@ -43,10 +43,30 @@ impl Lines {
     pub fn place(&self, index: usize) -> String {
         let span = self.spans[index].clone();
         let shown = String::from_utf8_lossy(&self.bytes[span.start..span.end.min(span.start + 60)]);
-        let number = self.lines_before + memchr::memchr_iter(b'\n', &self.bytes[..span.start]).count() + 1;
+        let number = self.number_at(span.start);
         self.source
             .as_ref()
             .map_or_else(|| format!("{shown:?}"), |source| format!("{source}:{number}: {shown:?}"))
+    }
+
+    fn number_at(&self, offset: usize) -> usize {
+        self.lines_before + memchr::memchr_iter(b'\n', &self.bytes[..offset]).count() + 1
+    }
+
+    /// A filter of the "lines" of a compressed or binary file would answer "absent" for its real keys.
+    fn check_is_text(&self, len: usize) -> Result<()> {
+        let bytes = &self.bytes[..len];
+        let Some(at) = memchr::memchr2_iter(0, b'\r', bytes).find(|&at| !bytes[at..].starts_with(b"\r\n"))
+        else {
+            return Ok(());
+        };
+        let cause = if bytes.contains(&0) {
+            "NUL bytes: is it compressed, binary, or UTF-16 without a byte-order mark?"
+        } else {
+            "a carriage return inside a line: lines must end in LF or CRLF."
+        };
+        let source = self.source.as_deref().unwrap_or_default();
+        bail!("{source}:{}: the file has {cause} Binary keys need --keys hex", self.number_at(at))
     }
 }
 
@@ -77,6 +97,10 @@ pub fn read(
         lines.spans.clear();
         for end in memchr::memchr_iter(b'\n', &lines.bytes[unfinished..filled]).map(|at| unfinished + at) {
             let mut span = start..end - usize::from(end > start && lines.bytes[end - 1] == b'\r');
+            // Files that were joined keep their byte-order marks.
+            if lines.bytes[span.clone()].starts_with("\u{feff}".as_bytes()) {
+                span.start += 3;
+            }
             if !spaces_matter {
                 span.start = span.end - lines.bytes[span.clone()].trim_ascii_start().len();
                 span.end = span.start + lines.bytes[span.clone()].trim_ascii_end().len();
@@ -88,6 +112,7 @@ pub fn read(
         }
         let longest = lines.spans.first().map_or(0, Range::len).max(filled - start);
         ensure!(longest <= MAX_LINE_LEN, "{name}:{}: the line is longer than 16 MiB", lines.lines_before + 1);
+        lines.check_is_text(start)?;
         each(&lines)?;
         if read == 0 {
             return Ok(());

@@ -40,7 +40,9 @@ pub fn run(Args { count, fpr }: Args) -> Result<ExitCode> {
             Err(error) => writeln!(out, "{kind:<12} {error}")?,
         }
     }
-    writeln!(out, "\nChoose {smallest}, the smallest, unless another kind's strength is what you need.")?;
+    let kind = smallest.kind();
+    writeln!(out, "\nChoose {kind}, the smallest, unless another kind's strength is what you need:")?;
+    writeln!(out, "`--kind {kind} --fpr {fpr}` in this tool, or the policy \"{smallest}\" in the library.")?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -81,13 +81,16 @@ fn verify(path: &Path, file_type: FileType, args: &Args, show_progress: bool) ->
 
 fn against_lines(filter: &Filter<'_>, path: &Path, notation: Notation, show_progress: bool) -> Result<()> {
     let (mut ask, mut answers, mut count, mut first) = (keys::asker(filter, notation), Vec::new(), 0, None);
+    let mut checked = 0;
     lines::read(path, notation.spaces_matter(), show_progress, |lines| {
         ask(lines, &mut answers)?;
+        checked += answers.len();
         count += answers.iter().filter(|&&maybe| !maybe).count() as u64;
         first =
             first.take().or_else(|| answers.iter().position(|&maybe| !maybe).map(|index| lines.place(index)));
         Ok(())
     })?;
+    ensure!(checked > 0 || filter.key_count() == 0, "{} has no keys to check", path.display());
     match first {
         None => Ok(()),
         Some(first) => bail!("{}, first for {first}", Error::KeysLost { count }),
