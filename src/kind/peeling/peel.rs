@@ -130,6 +130,11 @@ struct Graph<'a, S> {
 }
 
 impl<S: Shape> Graph<'_, S> {
+    #[inline(always)]
+    fn prefetch(&self, hash: u64) {
+        self.shape.positions(hash).into_iter().for_each(|slot| prefetch(self.cells, slot));
+    }
+
     /// Returns whether a count overflowed, which takes duplicates or chosen keys.
     #[inline(always)]
     fn add(&mut self, hash: u64) -> bool {
@@ -161,6 +166,9 @@ impl<S: Shape> Graph<'_, S> {
             let len = (end - next).min(BATCH);
             for ((hash, entry), &slot) in hashes.iter_mut().zip(&mut peeled).zip(&self.order[next..end]) {
                 (*hash, *entry) = (self.cells[slot as usize].word, slot.into());
+            }
+            if !S::ORDERED {
+                hashes[..len].iter().for_each(|&hash| self.prefetch(hash));
             }
             let (shape, cells) = (self.shape, &mut *self.cells);
             for_each_hoisted(
@@ -197,6 +205,9 @@ impl<S: Shape> Graph<'_, S> {
             // SAFETY: `order` holds only slots, and a shape's positions are below its slots.
             unsafe {
                 prefetch(self.cells, *order.get_unchecked(index.saturating_sub(AHEAD)) as usize);
+                if !S::ORDERED {
+                    self.prefetch(self.cells[order[index.saturating_sub(AHEAD / 2)] as usize].word);
+                }
                 let hash = self.cells.get_unchecked(slot as usize).word;
                 let [a, b, c] = self.shape.positions(hash).map(|other| self.cells.get_unchecked(other).word);
                 // One of the three is this slot, which still holds the hash.

@@ -179,7 +179,7 @@ fn a_record_keeps_any_edges_in_order_and_within_their_range() {
         let mut edges = vec![noise(round) as u32 % 1_000];
         for bucket in 0..=round % 32 {
             let width =
-                noise(round << 8 | bucket) as u32 % widest * u32::from(noise(round + bucket) % 4 != 0);
+                noise(round << 8 | bucket) as u32 % widest * u32::from(noise(round + bucket) > u64::MAX / 4);
             edges.push(edges[bucket as usize] + width);
         }
         let (mut record, buckets) = ([0; buckets::RECORD_LEN], edges.len() - 1);
