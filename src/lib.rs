@@ -38,6 +38,8 @@ mod work;
 pub mod catalog;
 #[cfg(feature = "datafusion")]
 pub mod datafusion;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 pub mod interop;
 pub mod mutable;
 #[cfg(feature = "object-store")]

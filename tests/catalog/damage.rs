@@ -8,7 +8,7 @@ use segfilter::{Error, KeyHash, Result};
 use tempfile::tempdir;
 
 use crate::golden;
-use crate::specification::{Files, crc, sealed_parts};
+use crate::specification::{Files, reseal_like, sealed_parts};
 use crate::store::Store;
 use crate::support::*;
 
@@ -121,21 +121,14 @@ fn damage_is_never_merged_into_a_fresh_run_and_a_new_catalog_can_replace_it() {
     }
 }
 
-fn reseal(file: &mut [u8], parts: &[(std::ops::Range<usize>, u32)]) {
-    for (part, seed) in parts {
-        let (body, stored) = file[part.clone()].split_last_chunk_mut().unwrap();
-        *stored = crc(body, *seed);
-    }
-}
-
 #[test]
 fn a_newer_version_or_scheme_is_not_called_damage() {
     for offset in [4, 6] {
         let mut files = golden::files_in(&golden::folder());
         let manifest = files.get_mut("manifest").unwrap();
+        let whole = manifest.clone();
         manifest[offset] = 99;
-        let parts = sealed_parts(manifest);
-        reseal(manifest, &parts);
+        reseal_like(manifest, &whole);
         assert!(matches!(open(&files, true), Err(Error::NewerVersion(_))));
     }
 }
@@ -148,17 +141,14 @@ fn mutations_under_good_checksums_never_panic() {
     for round in 0..20_000 {
         let mut files = whole.clone();
         let name = names[random.below(3) as usize];
-        let (file, mut parts) = (files.get_mut(name).unwrap(), sealed_parts(&whole[name]));
+        let (file, parts) = (files.get_mut(name).unwrap(), sealed_parts(&whole[name]));
         let target = parts[random.below(parts.len() as u64) as usize].0.clone();
         for _ in 0..=random.below(4) {
             let byte = &mut file[target.start + random.below(target.len() as u64) as usize];
             *byte = [0, 0xFF, 0x80, byte.wrapping_add(1), byte.wrapping_sub(1), random.below(256) as u8]
                 [random.below(6) as usize];
         }
-        // Readers believe the manifest's copy of a run's header.
-        let copies = (0..file.len() - 64).filter(|&at| whole[name][at..].starts_with(b"SEGR"));
-        parts.splice(..0, copies.map(|at| (at..at + 64, 0)));
-        reseal(file, &parts);
+        reseal_like(file, &whole[name]);
 
         let store = Store::holding(&files, round % 2 == 0);
         let Ok(Some(catalog)) = Catalog::open_in(&store) else { continue };

@@ -130,3 +130,13 @@ pub fn read(files: &Files) -> Stored {
     assert_eq!(varint(&mut rest), rest.len() as u64);
     Stored { fixed: fixed[..24].into(), runs, always, attachment: rest.into() }
 }
+
+/// Makes every checksum right in `file`, which was `whole` before some of its bytes were changed.
+pub fn reseal_like(file: &mut [u8], whole: &[u8]) {
+    // Readers believe the manifest's copy of a run's header.
+    let copies = (0..whole.len() - 64).filter(|&at| whole[at..].starts_with(b"SEGR"));
+    for (part, seed) in copies.map(|at| (at..at + 64, 0)).chain(sealed_parts(whole)) {
+        let (body, stored) = file[part].split_last_chunk_mut().unwrap();
+        *stored = crc(body, seed);
+    }
+}

@@ -1,0 +1,4 @@
+//! The block that RocksDB stores.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| segfilter::fuzzing::rocksdb_block(segfilter_fuzz::resealed(data)));
