@@ -20,7 +20,7 @@ use crate::error::{Error, Result};
 /// Most footers fit one read of this size.
 const TAIL_LEN: u64 = 64 << 10;
 /// A larger chunk is read in parts, to bound memory.
-const WINDOW_LEN: u64 = 8 << 20;
+const WINDOW_LEN: u64 = 4 << 20;
 const MAGIC_LEN: u64 = 4;
 const TRAILER_LEN: usize = 8;
 

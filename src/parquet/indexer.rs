@@ -23,8 +23,8 @@ use crate::key::scheme::ColumnValues;
 const ATTEMPTS: usize = 16;
 /// A thread is started for each share of the budget this large.
 const MEMORY_A_THREAD: usize = 32 << 20;
-/// What a thread holds while decoding: a part of a chunk, a dictionary and a page.
-const DECODING_MEMORY: usize = 12 << 20;
+/// What a thread holds while decoding: two parts of a chunk, a dictionary, a page, and what malloc keeps.
+const DECODING_MEMORY: usize = 18 << 20;
 
 /// Indexes a folder. Run again, it reads only new and changed files, and forgets deleted ones.
 ///
