@@ -153,7 +153,7 @@ impl Evaluation<'_> {
 
     fn nulls(&self, name: &str) -> Lookup {
         let (position, stored) = self.column(name)?;
-        // An engine that minds case reads nulls from every file that has the other spelling.
+        // To an engine these may be two columns, each null in the files that have the other.
         if let Some([one, other]) = stored.windows(2).find(|pair| pair[0].name != pair[1].name) {
             return Err(format!("files spell it both {:?} and {:?}", one.name, other.name));
         }

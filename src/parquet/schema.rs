@@ -12,6 +12,8 @@ use crate::error::{Error, Result};
 pub(super) struct Field {
     /// The dotted path, as the file spells it.
     pub name: String,
+    /// The same, with quotes around each part that holds a dot or a quote, so that no two paths share it.
+    pub spelling: String,
     pub column_type: ColumnType,
     /// Which of a row group's chunks holds it, if it is flat.
     pub leaf: Option<usize>,
@@ -27,24 +29,25 @@ impl Schema {
         let top = descriptor.root_schema().get_fields();
         // Depth first, which is the order of the chunks. Below a list or a map there is no prefix.
         let mut pending: Vec<(&Type, _)> =
-            top.iter().rev().map(|node| (&**node, Some(String::new()))).collect();
+            top.iter().rev().map(|node| (&**node, Some((String::new(), String::new())))).collect();
         while let Some((node, prefix)) = pending.pop() {
             let info = node.get_basic_info();
             let is_single = !info.has_repetition() || info.repetition() != Repetition::REPEATED;
             let is_plain = info.logical_type_ref().is_none() && info.converted_type() == ConvertedType::NONE;
             let is_struct = node.is_group() && is_single && is_plain;
-            let name = prefix.map(|prefix| prefix + node.name());
+            let names = prefix.map(|(name, spelling)| (name + node.name(), spelling + &spelled(node.name())));
             let leaf = (node.is_primitive() && is_single).then_some(next_leaf);
             if node.is_group() {
-                let prefix = name.as_ref().filter(|_| is_struct).map(|name| format!("{name}."));
+                let prefix = names.as_ref().filter(|_| is_struct);
+                let prefix = prefix.map(|(name, spelling)| (format!("{name}."), format!("{spelling}.")));
                 pending.extend(node.get_fields().iter().rev().map(|child| (&**child, prefix.clone())));
             } else {
                 next_leaf += 1;
             }
-            if let Some(name) = name {
+            if let Some((name, spelling)) = names {
                 let column_type =
                     leaf.map_or(ColumnType::Nested, |leaf| ColumnType::of(&descriptor.column(leaf)));
-                fields.push(Field { name, column_type, leaf, is_struct });
+                fields.push(Field { name, spelling, column_type, leaf, is_struct });
             }
         }
         Self(fields)
@@ -64,6 +67,7 @@ impl Schema {
                 };
                 let inside = Field {
                     name: name.into(),
+                    spelling: name.into(),
                     column_type: ColumnType::Nested,
                     leaf: None,
                     is_struct: false,
@@ -72,7 +76,7 @@ impl Schema {
             }
             _ => Err(Error::Invalid(format!(
                 "the column {name:?} is ambiguous: {file:?} has {}",
-                quoted(matches.iter().map(|field| &field.name))
+                quoted(matches.iter().map(|field| &field.spelling))
             ))),
         }
     }
@@ -81,6 +85,10 @@ impl Schema {
     pub fn flat_names(&self) -> impl Iterator<Item = &String> {
         self.0.iter().filter(|field| field.leaf.is_some()).map(|field| &field.name)
     }
+}
+
+fn spelled(part: &str) -> String {
+    if part.contains(['.', '"']) { format!("\"{}\"", part.replace('"', "\"\"")) } else { part.into() }
 }
 
 /// The error for a column that cannot be indexed, given those that can.

@@ -80,7 +80,7 @@ pub(super) fn fields(schema: &Schema, columns: &[String], path: &str) -> Result<
 
 pub(super) fn shape(fields: &[Option<Field>]) -> Shape {
     let stored =
-        |field: &Field| Stored { name: field.name.clone(), notation: field.column_type.to_notation() };
+        |field: &Field| Stored { name: field.spelling.clone(), notation: field.column_type.to_notation() };
     fields.iter().map(|field| field.as_ref().map(stored)).collect()
 }
 

@@ -114,3 +114,11 @@ def test_columns_go_before_or_after_the_folder(lake):
     assert "index: a in" in lake.run("index", "--column", "a", lake.data).stdout
     assert "index: a, b, c in" in lake.run("index", lake.data, "--column", "b", "c").stdout
     lake.run("index", lake.data, "b", status=2)
+
+
+def test_a_blank_line_finds_the_empty_string(lake):
+    lake.write("f", {"text": ["a", "", "b"], "n": [1, 2, 3]}, row_group_size=1)
+    lake.index("text", "n")
+    for column, values, wanted in [("text", "a\n\n", [0, 1]), ("n", "1\n\n", [0])]:
+        found = lake.run("prune", lake.data, "--json", "--column", column, "--values-from", "-", stdin=values)
+        assert json.loads(found.stdout)[0]["row_groups"] == wanted

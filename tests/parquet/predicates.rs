@@ -206,3 +206,14 @@ fn mutated_conditions_never_panic() {
     }
     assert!(keys > 10_000, "only {keys} literals were read");
 }
+
+#[test]
+fn a_field_and_a_name_with_a_dot_are_null_in_each_others_files() {
+    let lake = Lake::new();
+    lake.write("a", "required group u { required int32 id; }", &[vec![ints([7])]]);
+    lake.write("b", "required int32 u.id;", &[vec![ints([8])]]);
+    lake.index(&["u.id"]);
+    assert_eq!(lake.kept("u.id IS NULL"), "a:0 b:0");
+    assert_eq!(lake.kept("\"u.id\" IS NULL"), "a:0 b:0");
+    assert_eq!(lake.kept("u.id = 7"), "a:0");
+}

@@ -36,7 +36,7 @@ pub struct Args {
     false_candidates: Option<f64>,
     /// The memory budget in MiB, beyond which keys are spilled to disk
     #[arg(long, value_name = "MIB", default_value_t = (Indexer::DEFAULT_MEMORY >> 20) as u32,
-          value_parser = clap::value_parser!(u32).range(32..))]
+          value_parser = clap::value_parser!(u32).range(64..))]
     memory: u32,
     /// Threads to read with [default: one for each core; more for a URL]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]

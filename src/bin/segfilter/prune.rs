@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use segfilter::parquet::{Index, Literal, Outcome, Predicate, Pruning};
+use segfilter::parquet::{ColumnType, Index, Literal, Outcome, Predicate, Pruning};
 use serde_json::json;
 
 use crate::index::{Opened, Place, with_remedy};
@@ -53,7 +53,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let Opened { source, storage, prefix, .. } = args.place.open()?;
     let index = Index::open(source, storage).map_err(with_remedy)?;
     if let Some((path, column)) = args.values_from.zip(args.column) {
-        conditions.push(Predicate::In { column, values: read_values(&path)? });
+        let mut values = read_values(&path)?;
+        // Blank lines are skipped, but in these columns one may have stood for a value.
+        if index.stored_types(&column).any(|own| matches!(own, ColumnType::Text | ColumnType::Binary)) {
+            values.push("".into());
+        }
+        conditions.push(Predicate::In { column, values });
     }
     let pruning = index.prune(&Predicate::And(conditions)).map_err(with_remedy)?;
     comment(&pruning, &prefix, args.explain);
