@@ -16,7 +16,9 @@ use crate::common::{at_least, at_most, race, random};
 
 const TABLES: usize = 6;
 const TABLE_KEYS: usize = 25_000;
-const READS: usize = 2000;
+const PAIRS: usize = 6;
+const TURNS: usize = 60;
+const READS: usize = 500;
 
 fn keys(seed: u64, count: usize) -> Vec<Bytes> {
     random(seed).take(count).map(|number| format!("{number:016x}").into()).collect()
@@ -45,6 +47,12 @@ async fn write(policy: &Arc<dyn FilterPolicy>, keys: &[Bytes]) -> Db {
         db.flush_with_options(FlushOptions { flush_type: FlushType::MemTable }).await.unwrap();
     }
     db
+}
+
+async fn read(db: &Db, keys: impl Iterator<Item = &Bytes>, exist: bool) {
+    for key in keys {
+        assert_eq!(db.get(key).await.unwrap().is_some(), exist);
+    }
 }
 
 /// Times the Bloom filter, then ours, and returns our time over its time.
@@ -88,8 +96,15 @@ pub fn run(runtime: &Runtime) {
     });
     at_most("SlateDB writes, time over Bloom", writes, 1.0);
 
-    let databases = policies.each_ref().map(|policy| runtime.block_on(write(policy, &present)));
-    let [theirs, ours] = databases.each_ref().map(|db| {
+    // Where a database lies in memory, and which keys happen to be false positives, each move its time by
+    // as much as the filter takes. So there are several of each, and each is asked for other keys.
+    let pairs: [[Db; 2]; PAIRS] = std::array::from_fn(|pair| {
+        let mut databases =
+            [pair, pair + 1].map(|turn| runtime.block_on(write(&policies[turn % 2], &present)));
+        databases.rotate_left(pair % 2);
+        databases
+    });
+    let [theirs, ours] = pairs[0].each_ref().map(|db| {
         let bytes: u64 = db.manifest().l0().iter().map(|table| table.sst.info.filter_len).sum();
         (8 * bytes) as f64 / present.len() as f64
     });
@@ -97,14 +112,16 @@ pub fn run(runtime: &Runtime) {
     at_least("SlateDB filter bytes, percent fewer", 100.0 * (1.0 - ours / theirs), 25.0);
 
     for (name, keys, exist) in [("present", &present, true), ("absent", &absent, false)] {
-        let reads = compare(&format!("reading {name} keys"), 100, READS, &databases, |db| {
-            runtime.block_on(async {
-                for key in keys.iter().step_by(keys.len() / READS) {
-                    assert_eq!(db.get(key).await.unwrap().is_some(), exist);
-                }
-            });
-        });
-        at_most(format!("SlateDB reads of {name} keys, time over Bloom"), reads, 1.0);
+        let (mut theirs, mut ours) = (0.0, 0.0);
+        for (turn, pair) in pairs.iter().cycle().take(TURNS).enumerate() {
+            let keys = keys[turn..].iter().step_by(keys.len() / READS);
+            let read = |db| runtime.block_on(read(db, keys.clone(), exist));
+            let times = race(12, &mut [&mut || read(&pair[0]), &mut || read(&pair[1])]);
+            (theirs, ours) = (theirs + times[0], ours + times[1]);
+        }
+        let count = (TURNS * READS) as f64;
+        println!("reading {name} keys: Bloom {:.1} ns a key, segfilter {:.1}", theirs / count, ours / count);
+        at_most(format!("SlateDB reads of {name} keys, time over Bloom"), ours / theirs, 1.0);
     }
-    databases.iter().for_each(|db| runtime.block_on(db.close()).unwrap());
+    pairs.iter().flatten().for_each(|db| runtime.block_on(db.close()).unwrap());
 }
