@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Fuzzes every parser under AddressSanitizer, starting from the golden files.
-# Usage: tests/fuzz/run.sh [SECONDS_EACH [TARGET...]]. Needs `cargo install cargo-fuzz`.
+# Usage: tests/fuzz/run.sh [SECONDS_EACH [TARGET...]]. Needs `cargo install --locked cargo-fuzz`.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 seconds=${1:-600}

@@ -21,6 +21,8 @@ pub struct Lines {
     bytes: Vec<u8>,
     spans: Vec<Range<usize>>,
     lines_before: usize,
+    /// Whether a blank line was left out of these.
+    pub had_blank: bool,
 }
 
 impl Lines {
@@ -110,6 +112,8 @@ pub fn read(
             }
             (start, count) = (end + 1, count + 1);
         }
+        // The line feed that is added at the end of the input ends no line if one has just ended.
+        lines.had_blank = lines.spans.len() < count && read + unfinished > 0;
         let longest = lines.spans.first().map_or(0, Range::len).max(filled - start);
         ensure!(longest <= MAX_LINE_LEN, "{name}:{}: the line is longer than 16 MiB", lines.lines_before + 1);
         lines.check_is_text(start)?;

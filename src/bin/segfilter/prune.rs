@@ -53,11 +53,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let Opened { source, storage, prefix, .. } = args.place.open()?;
     let index = Index::open(source, storage).map_err(with_remedy)?;
     if let Some((path, column)) = args.values_from.zip(args.column) {
-        let mut values = read_values(&path)?;
-        // Blank lines are skipped, but in these columns one may have stood for a value.
-        if index.stored_types(&column).any(|own| matches!(own, ColumnType::Text | ColumnType::Binary)) {
-            values.push("".into());
-        }
+        let takes_blank =
+            index.stored_types(&column).any(|own| matches!(own, ColumnType::Text | ColumnType::Binary));
+        let values = read_values(&path, takes_blank)?;
         conditions.push(Predicate::In { column, values });
     }
     let pruning = index.prune(&Predicate::And(conditions)).map_err(with_remedy)?;
@@ -81,12 +79,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn read_values(path: &Path) -> Result<Vec<Literal>> {
+/// A blank line is the empty string if the column `takes_blank`, and is skipped otherwise.
+fn read_values(path: &Path, takes_blank: bool) -> Result<Vec<Literal>> {
     let mut values = Vec::new();
     lines::read(path, true, true, |lines| {
         values.extend(
             lines.iter().map(|line| str::from_utf8(line).map_or_else(|_| line.into(), Literal::from)),
         );
+        values.extend((takes_blank && lines.had_blank).then(|| Literal::from("")));
         Ok(())
     })?;
     Ok(values)
