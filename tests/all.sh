@@ -27,7 +27,7 @@ RUSTDOCFLAGS="-D warnings" step cargo doc --locked --no-deps --all-features
 
 step cargo test --locked --no-default-features --features cli --test filters --test cli -- golden policy feature
 step cargo test --locked --all-features
-for example in lsm catalog bit_store parquet rocksdb slatedb; do
+for example in lsm catalog bit_store parquet rocksdb slatedb datafusion object_store; do
     step "$target/debug/examples/$example"
 done
 step python formats/read_bloom.py
