@@ -119,6 +119,6 @@ def test_columns_go_before_or_after_the_folder(lake):
 def test_a_blank_line_finds_the_empty_string(lake):
     lake.write("f", {"text": ["a", "", "b"], "n": [1, 2, 3]}, row_group_size=1)
     lake.index("text", "n")
-    for column, values, wanted in [("text", "a\n\n", [0, 1]), ("text", "a\n", [0]),  ("n", "1\n\n", [0])]:
+    for column, values, wanted in [("text", "a\n\n", [0, 1]), ("text", "a\n", [0]), ("n", "1\n\n", [0])]:
         found = lake.run("prune", lake.data, "--json", "--column", column, "--values-from", "-", stdin=values)
         assert json.loads(found.stdout)[0]["row_groups"] == wanted

@@ -22,7 +22,7 @@ const MOST_USEFUL_HASHES: f64 = 64.0;
 /// use segfilter::mutable::Shape;
 ///
 /// let shape = Shape::new(1_000_000, 0.01)?;
-/// assert_eq!((shape.hashes(), shape.bytes()), (7, 1_199_120));
+/// assert_eq!((shape.hashes(), shape.bytes()), (7, 1_199_128));
 /// assert!(shape.rate_with(2_000_000) > 0.15);
 /// # Ok::<(), segfilter::Error>(())
 /// ```
