@@ -60,8 +60,8 @@ fn panel(svg: &mut String, left: f64, title: &str, bits: &[f64], times: &Times) 
         label(svg, x(bits.into()), y(0.0) + 18.0, "middle", &bits)?;
     }
     for (index, ((name, time), &bits)) in times.0.iter().zip(bits).enumerate() {
-        // Ours are labelled above and the peers below, since some nearly coincide.
-        let (colour, lift) = if index < Kind::ALL.len() { ("#1565c0", -8.0) } else { ("#888", 16.0) };
+        // Ours are labelled below and the peers above, since some nearly coincide.
+        let (colour, lift) = if index < Kind::ALL.len() { ("#1565c0", 16.0) } else { ("#888", -9.0) };
         writeln!(svg, r#"<g fill="{colour}"><circle cx="{:.0}" cy="{:.0}" r="4"/>"#, x(bits), y(*time))?;
         label(svg, x(bits), y(*time) + lift, "middle", name)?;
         svg.push_str("</g>\n");

@@ -25,7 +25,7 @@ pub fn run() {
                 contestants::build(Policy::with_rate(Kind::Ribbon, rate).unwrap(), Kernel::default(), &keys);
             let len = ribbon.as_bytes().len();
             if count < 10_000 {
-                let excess = 100.0 * (bits(len - HEADER_LEN) / -rate.log2() - 1.0);
+                let excess = 800.0 * (len - HEADER_LEN) as f64 / (count as f64 * -rate.log2()) - 100.0;
                 at_most(
                     format_args!("ribbon payload, % over the bound, rate {rate}, {count} keys"),
                     excess,

@@ -8,7 +8,7 @@ use super::layout::{GROUP_SLOTS, Layout};
 use super::size::{WINDOW_BUCKETS, Width, buckets_for};
 use super::solve::solve;
 use crate::error::Result;
-use crate::kernel::{Lanes, Task, for_each_hoisted};
+use crate::kernel::{Lanes, Task, for_each_hoisted, prefetch};
 use crate::key::mix::scale;
 use crate::kind::Job;
 use crate::work::parallel;
@@ -91,7 +91,12 @@ impl<'a> Window<'a> {
         let all_buckets = self.shared.layout.buckets as usize;
         let buckets = (all_buckets - self.index * WINDOW_BUCKETS).min(WINDOW_BUCKETS);
         let mut counts = [0_u32; WINDOW_BUCKETS];
+        let mut later_runs = self.runs().skip(2);
         for run in self.runs() {
+            // In a large set the runs are too short for the CPU to learn to fetch ahead.
+            if let Some(later) = later_runs.next() {
+                (0..later.len().min(256)).step_by(8).for_each(|index| prefetch(later, index));
+            }
             for_each_hoisted(run, |_, hash| {
                 counts[scale(hash, all_buckets as u64).0 as usize % WINDOW_BUCKETS] += 1
             });
@@ -137,29 +142,24 @@ impl Task for (Window<'_>, &mut Vec<u64>) {
         }
         elimination.drain();
         if elimination.saw_redundant_row {
-            if !window.shared.distinct {
+            // Chance gives one window in thousands a redundant row, which must not restart a large build.
+            if !window.shared.distinct && buckets <= WINDOW_BUCKETS as u64 {
                 return false;
             }
-            eliminate_crowded(&window, Elimination::new(lanes, settled, slots), &start_of);
+            let mut hashes: Vec<u64> = window.runs().flatten().copied().collect();
+            hashes.sort_unstable();
+            if hashes.array_windows().any(|[one, next]| one == next) {
+                return false;
+            }
+            // Where keys outnumber slots, a row can walk to the window's end. In order, none goes far.
+            let mut elimination = Elimination::new(lanes, settled, slots);
+            for few in hashes.chunks(32) {
+                let rest = elimination.feed(few, start_of);
+                debug_assert!(rest.is_empty());
+                elimination.drain();
+            }
         }
         solve(lanes, settled, &window.shared.layout, window.first_group, window.words);
         true
-    }
-}
-
-/// Distinct keys give a redundant row only where they outnumber the slots, and there a row can walk
-/// to the window's end. In the order of their starts, none goes far.
-#[inline(always)]
-fn eliminate_crowded(
-    window: &Window<'_>,
-    mut elimination: Elimination<'_, impl Lanes>,
-    start_of: &impl Fn(u64) -> u32,
-) {
-    let mut hashes: Vec<u64> = window.runs().flatten().copied().collect();
-    hashes.sort_unstable();
-    for few in hashes.chunks(32) {
-        let rest = elimination.feed(few, start_of);
-        debug_assert!(rest.is_empty());
-        elimination.drain();
     }
 }
