@@ -6,7 +6,7 @@ use std::str::FromStr;
 use crate::error::{Error, Result};
 use crate::format::codec;
 use crate::format::header::HEADER_LEN;
-use crate::kind::{Kind, Sizing};
+use crate::kind::{Kind, Sizing, check_rate};
 
 /// The most keys that one built filter can hold.
 pub const MAX_KEYS: u64 = 2_000_000_000;
@@ -93,13 +93,6 @@ impl Policy {
     pub(crate) fn sizing(&self) -> Sizing {
         self.sizing
     }
-}
-
-pub(crate) fn check_rate(rate: f64) -> Result<()> {
-    if rate > 0.0 && rate < 1.0 {
-        return Ok(());
-    }
-    Err(Error::Invalid(format!("a false-positive rate must be above 0 and below 1 (0.01 is 1%), not {rate}")))
 }
 
 const DEFAULT_SIZING: Sizing = Sizing::Rate(0.01);

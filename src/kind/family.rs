@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::header::Geometry;
 use crate::format::writer::BlockWriter;
 use crate::kernel::{Kernel, Reader};
@@ -35,6 +35,13 @@ pub(crate) trait Family: Sync {
 pub(crate) enum Sizing {
     Rate(f64),
     BitsPerKey(f64),
+}
+
+pub(crate) fn check_rate(rate: f64) -> Result<()> {
+    if rate > 0.0 && rate < 1.0 {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!("a false-positive rate must be above 0 and below 1 (0.01 is 1%), not {rate}")))
 }
 
 pub(crate) struct Estimate {

@@ -13,7 +13,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::str::FromStr;
 
-pub(crate) use family::{Estimate, Family, Job, Scratch, Sizing, Stored};
+pub(crate) use family::{Estimate, Family, Job, Scratch, Sizing, Stored, check_rate};
 
 use crate::error::{Error, Result};
 

@@ -6,7 +6,7 @@ use std::fmt;
 use super::sequence::Stepping;
 use crate::error::{Error, Result};
 use crate::kind::Sizing;
-use crate::policy::check_rate;
+use crate::kind::check_rate;
 
 pub(super) const WORD_BITS: u64 = 64;
 /// The chance that two keys share a 64-bit hash, which no number of bits makes up for.
