@@ -18,7 +18,7 @@ use crate::policy::{MAX_KEYS, Policy};
 /// Collects keys, in any order and with any duplicates, and builds their filter.
 ///
 /// It keeps 8 bytes for each key. Finishing empties it but keeps its memory, so a builder that is used
-/// again for sets no larger does not allocate. A failure keeps the keys.
+/// again for sets no larger seldom allocates: `docs/library.md` says when. A failure keeps the keys.
 ///
 /// ```
 /// use segfilter::{Builder, Policy};
