@@ -4,9 +4,12 @@ use crate::error::{Error, Result};
 
 /// Reserves room, or fails where `Vec` would abort.
 pub(crate) fn reserve<T>(buffer: &mut Vec<T>, more: u64) -> Result<()> {
-    let before = buffer.capacity();
+    let (held, before) = (buffer.len() as u64, buffer.capacity());
     buffer.try_reserve(usize::try_from(more).unwrap_or(usize::MAX)).map_err(|_| {
-        Error::Limit(format!("cannot allocate {} bytes", more.saturating_mul(size_of::<T>() as u64)))
+        Error::Limit(format!(
+            "not enough memory for {} bytes",
+            more.saturating_add(held).saturating_mul(size_of::<T>() as u64)
+        ))
     })?;
     if buffer.capacity() != before {
         prefer_huge_pages(buffer.as_mut_ptr().cast(), buffer.capacity() * size_of::<T>());

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use super::manifest::Entry;
-use super::run::{Resident, Run, Search, Select};
+use super::run::{Resident, Run};
 use super::snapshot::Catalog;
 use crate::error::{Error, Result};
+use crate::kernel::{Lanes, Task};
 use crate::key::scheme::{Scheme, SchemeId};
 use crate::key::{Key, KeyHash};
 
@@ -71,7 +72,7 @@ impl Catalog {
             match run.resident() {
                 Some(run) => self
                     .0
-                    .select
+                    .kernel
                     .run(One { run: &run, hash, slots: ids })
                     .ok_or_else(|| run.damage_at(hash))?,
                 None => find_by_ranges(run, hash, ids)?,
@@ -133,7 +134,7 @@ impl Catalog {
                 }
             };
             match run.resident() {
-                Some(run) => self.0.select.run(Many { run, hashes, found })?,
+                Some(run) => self.0.kernel.run(Many { run, hashes, found })?,
                 None => run.find_all(hashes, found)?,
             }
             outcome?;
@@ -150,13 +151,13 @@ struct One<'a> {
     slots: &'a mut Vec<u64>,
 }
 
-impl Search for One<'_> {
+impl Task for One<'_> {
     type Output = Option<()>;
 
     #[inline(always)]
-    fn run(self, select: impl Select) -> Option<()> {
+    fn run<L: Lanes>(self, lanes: L) -> Option<()> {
         let slots = self.slots;
-        self.run.find(select, self.hash, move |slot| slots.push(slot.into()))
+        self.run.find(lanes, self.hash, move |slot| slots.push(slot.into()))
     }
 }
 
@@ -198,11 +199,11 @@ struct Many<'a, F> {
     found: F,
 }
 
-impl<F: FnMut(usize, u32)> Search for Many<'_, F> {
+impl<F: FnMut(usize, u32)> Task for Many<'_, F> {
     type Output = Result<()>;
 
     #[inline(always)]
-    fn run(mut self, select: impl Select) -> Result<()> {
+    fn run<L: Lanes>(mut self, lanes: L) -> Result<()> {
         for (index, &hash) in self.hashes.iter().enumerate() {
             if let Some(&later) = self.hashes.get(index + 2 * AHEAD) {
                 self.run.prefetch_entry(later);
@@ -211,7 +212,7 @@ impl<F: FnMut(usize, u32)> Search for Many<'_, F> {
                 self.run.prefetch_block(soon);
             }
             self.run
-                .find(select, hash, |slot| (self.found)(index, slot))
+                .find(lanes, hash, |slot| (self.found)(index, slot))
                 .ok_or_else(|| self.run.damage_at(hash))?;
         }
         Ok(())

@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 use super::folder::Folder;
 use super::manifest::{Entry, Manifest};
-use super::run::{Fastest, Run, RunSummary};
+use super::run::{Run, RunSummary};
 use super::storage::{Storage, Version};
 use super::wire::damaged;
 use crate::error::{Error, Result};
+use crate::kernel::Kernel;
 use crate::key::scheme::SchemeId;
 
 /// A snapshot of a catalog. Later updates do not change it: open the catalog again to see them.
@@ -25,7 +26,7 @@ pub(super) struct Snapshot {
     /// One for each of the manifest's entries.
     pub runs: Vec<Arc<Run>>,
     pub manifest_len: u64,
-    pub select: Fastest,
+    pub kernel: Kernel,
 }
 
 impl Catalog {
@@ -75,7 +76,7 @@ impl Catalog {
             manifest,
             runs,
             manifest_len: manifest_len as u64,
-            select: Fastest::detect(),
+            kernel: Kernel::default(),
         }))
     }
 

@@ -13,6 +13,7 @@ use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 pub(crate) use hoist::for_each_hoisted;
+pub(crate) use portable::Portable;
 pub(crate) use probe::{Probe, Reader, SharedReader, prefetch};
 
 /// An instruction set that this CPU has. All give the same bytes and answers, at different speeds.
@@ -57,13 +58,14 @@ impl Kernel {
         }
     }
 
+    #[inline(always)]
     pub(crate) fn run<T: Task>(self, task: T) -> T::Output {
         match self.0 {
             #[cfg(target_arch = "x86_64")]
             Choice::Avx512(lanes) => lanes.run(task),
             #[cfg(target_arch = "x86_64")]
             Choice::Avx2(lanes) => lanes.run(task),
-            Choice::Portable => task.run(portable::Portable),
+            Choice::Portable => Portable.run(task),
         }
     }
 
@@ -74,7 +76,7 @@ impl Kernel {
             Choice::Avx512(lanes) => Arc::new(probe::Bound { lanes, probe }),
             #[cfg(target_arch = "x86_64")]
             Choice::Avx2(lanes) => Arc::new(probe::Bound { lanes, probe }),
-            Choice::Portable => Arc::new(probe::Bound { lanes: portable::Portable, probe }),
+            Choice::Portable => Arc::new(probe::Bound { lanes: Portable, probe }),
         }
     }
 }
@@ -131,6 +133,9 @@ pub(crate) trait Lanes: Copy + Send + Sync + 'static {
     fn tops_disjoint(self, a: Self::Vector, b: Self::Vector) -> bool;
     /// Whether every bit of `bits` is set in `a`.
     fn covers(self, a: Self::Vector, bits: Self::Vector) -> bool;
+
+    /// The place of the one that has `rank` ones below it. There must be such a one.
+    fn nth_one(self, word: u64, rank: u32) -> u32;
 
     /// Shifts each even word down to its lowest set bit, adds the distance to its position, and packs
     /// those pairs at the front of `out`. Returns how many, and whether a word was dropped for being zero.

@@ -1,12 +1,21 @@
 //! Lanes as plain arrays, which compilers turn into NEON or SSE2.
 
 use std::array::from_fn;
+use std::hint::select_unpredictable;
 use std::num::NonZero;
 
-use super::{LANES, Lanes, Pairs, VECTOR_BYTES, for_each_hoisted};
+use super::{LANES, Lanes, Pairs, Task, VECTOR_BYTES, for_each_hoisted};
 
 #[derive(Clone, Copy)]
-pub(super) struct Portable;
+pub(crate) struct Portable;
+
+impl Portable {
+    /// Out of line, as the other kernels' tasks are.
+    #[inline(never)]
+    pub(super) fn run<T: Task>(self, task: T) -> T::Output {
+        task.run(self)
+    }
+}
 
 type Words = [u32; LANES];
 
@@ -100,5 +109,15 @@ impl Lanes for Portable {
     #[inline(always)]
     fn covers(self, a: Words, bits: Words) -> bool {
         union(zip(a, bits, |a, bits| !a & bits)) == 0
+    }
+    #[inline(always)]
+    fn nth_one(self, word: u64, mut rank: u32) -> u32 {
+        let mut place = 0;
+        for width in [32, 16, 8, 4, 2, 1] {
+            let below = (word >> place << (64 - width)).count_ones();
+            let above = (place + width, rank.wrapping_sub(below));
+            (place, rank) = select_unpredictable(rank >= below, above, (place, rank));
+        }
+        place
     }
 }

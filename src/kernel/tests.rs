@@ -25,6 +25,12 @@ impl Task for Compare {
         assert!(out_words.into_iter().zip(out_positions).take(kept).eq(expected), "{words:x?}");
         assert_eq!(saw_zero, words.contains(&0));
 
+        for word in words.into_iter().chain([u64::MAX]) {
+            for (place, rank) in (0..64).filter(|place| word >> place & 1 == 1).zip(0..) {
+                assert_eq!(lanes.nth_one(word, rank), place);
+            }
+        }
+
         let halves = words.map(|word| (word >> 32) as u32);
         let parities = lanes.parity_on_top(lanes.set(halves));
         for (lane, half) in halves.into_iter().enumerate() {

@@ -94,6 +94,11 @@ impl<const AVX512: bool> Lanes for X86<AVX512> {
         unsafe { _mm256_testc_si256(a, bits) != 0 }
     }
     #[inline(always)]
+    fn nth_one(self, word: u64, rank: u32) -> u32 {
+        // SAFETY: `self` proves BMI2.
+        unsafe { _pdep_u64(1 << rank, word) }.trailing_zeros()
+    }
+    #[inline(always)]
     fn pack_even(self, pairs: Pairs, out: (&mut [u64; LANES], &mut [u64; LANES])) -> (usize, bool) {
         // SAFETY: `self` proves AVX2, and AVX-512 where the constant says so.
         unsafe { if AVX512 { pack_even_512(pairs, out) } else { pack_even_256(pairs, out) } }

@@ -10,14 +10,15 @@ use crate::error::{Error, Result};
 use crate::filter::Filter;
 use crate::key::scheme::{Bytes, Scheme};
 use crate::key::{Key, KeyHash, Secret};
-use crate::kind::bloom::{Growth, Layout, Plan, Shape, any_stage_contains};
+use crate::kind::bloom::{Growth, Layout, Plan, Shape, Stage, any_stage_contains};
 
 const DEFAULT_FIRST_CAPACITY: u64 = 1024;
 
 /// A Bloom filter that needs no capacity. Whenever it is full it adds a larger stage with a lower
 /// rate, so that the rate asked for holds over all stages together.
 ///
-/// Inserting panics if memory for a new stage cannot be had.
+/// While there is no memory for a new stage, it overfills the last one. No key is lost, and
+/// [`expected_rate`](Self::expected_rate) shows the cost.
 ///
 /// ```
 /// use segfilter::mutable::ScalableBloom;
@@ -76,8 +77,7 @@ impl<S: Scheme> ScalableBloom<S> {
             return false;
         }
         if self.stages.last().is_some_and(|last| last.inserted >= last.shape.capacity()) {
-            let next = Table::new(self.plan.shape_of(self.stages.len()));
-            self.stages.push(next.unwrap_or_else(|error| panic!("a scalable filter cannot grow: {error}")));
+            self.stages.extend(Table::new(self.plan.shape_of(self.stages.len())).ok());
         }
         self.stages.last_mut().expect("there is always a stage").insert(hash)
     }
@@ -163,8 +163,11 @@ impl<S: Scheme> ScalableBloom<S> {
         picture::draw(&self.layout())
     }
 
-    fn layout(&self) -> Layout<'_> {
-        Layout::Scalable(self.plan, self.stages.iter().map(Table::stage).collect())
+    fn layout<'a>(&'a self) -> Layout<'a> {
+        // The format has no overfull stages.
+        let within_capacity =
+            |stage: Stage<'a>| Stage { keys: stage.keys.min(stage.shape.capacity()), ..stage };
+        Layout::Scalable(self.plan, self.stages.iter().map(Table::stage).map(within_capacity).collect())
     }
 
     /// [`to_filter`](Self::to_filter), compressed or bound to a segment.

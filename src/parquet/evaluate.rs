@@ -1,6 +1,6 @@
 //! Works out which segments a predicate can match, and why.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 
 use super::canonical;
@@ -80,16 +80,14 @@ impl Evaluation<'_> {
                 Ok(common)
             }
             Predicate::Or(parts) => {
-                let mut union = Some(Vec::new());
+                let mut union = Some(BTreeSet::new());
                 for part in parts {
                     union = union.zip(self.run(part, depth + 1)?).map(|(mut union, own)| {
                         union.extend(own);
-                        union.sort();
-                        union.dedup();
                         union
                     });
                 }
-                Ok(union)
+                Ok(union.map(Vec::from_iter))
             }
             Predicate::In { column, values } => {
                 let condition = match &values[..] {

@@ -1,4 +1,4 @@
-//! Checks a column's name against a folder's files, before anything is indexed.
+//! Checks columns' names against a folder's files, before anything is indexed.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::data_file::DataFile;
 use super::names;
-use super::schema::no_such_column;
+use super::schema::{Schema, no_such_column};
 use super::source::{Source, SourceFile};
 use crate::error::{Error, Result};
 
@@ -20,8 +20,28 @@ struct Seen {
     failure: Option<String>,
 }
 
-/// Spells `name` as the first file that has it does. Failing that, it is an error that lists all columns.
-pub(super) fn find_column(source: &Arc<dyn Source>, files: &[SourceFile], name: &str) -> Result<String> {
+/// Spells each name as a file that has it does. A name that none has is an error that lists all columns.
+pub(super) fn find_columns(
+    source: &Arc<dyn Source>,
+    files: &[SourceFile],
+    names: &[&String],
+) -> Result<Vec<String>> {
+    let mut last: Option<Schema> = None;
+    let spell = |&name: &&String| {
+        let known =
+            last.as_ref().and_then(|schema| schema.find(name, "").ok()?.filter(|field| field.leaf.is_some()));
+        if let Some(field) = known {
+            return Ok(field.name);
+        }
+        let (spelled, schema) = find_column(source, files, name)?;
+        last = Some(schema);
+        Ok(spelled)
+    };
+    names.iter().map(spell).collect()
+}
+
+/// The first file's spelling of `name`, and that file's schema.
+fn find_column(source: &Arc<dyn Source>, files: &[SourceFile], name: &str) -> Result<(String, Schema)> {
     let seen = Mutex::new(Seen::default());
     let found = files.par_iter().by_exponential_blocks().find_map_first(|file| {
         let opened = DataFile::open(source, file);
@@ -31,7 +51,7 @@ pub(super) fn find_column(source: &Arc<dyn Source>, files: &[SourceFile], name: 
         seen.flat_names.get_or_insert_default().extend(data.schema.flat_names().cloned());
         let field = data.schema.find(name, &file.path).transpose()?;
         seen.is_nested |= field.as_ref().is_ok_and(|field| field.leaf.is_none());
-        field.map(|field| field.leaf.map(|_| field.name)).transpose()
+        field.map(|field| field.leaf.map(|_| (field.name, data.schema))).transpose()
     });
     found.unwrap_or_else(|| {
         let Seen { flat_names, is_nested, failure } = seen.into_inner().unwrap_or_else(PoisonError::into_inner);

@@ -102,7 +102,8 @@ fn read_version(path: &Path, version: &SourceFile, range: Range<u64>) -> io::Res
     let mut file = File::open(path)?;
     wait_for_next_tick(&file.metadata()?);
     let len = range.end.min(version.size).saturating_sub(range.start);
-    let mut bytes = Vec::with_capacity(len as usize);
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(len as usize)?;
     file.seek(SeekFrom::Start(range.start))?;
     file.by_ref().take(len).read_to_end(&mut bytes)?;
     let now = file.metadata()?;

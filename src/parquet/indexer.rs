@@ -1,6 +1,6 @@
 //! Makes an index, and brings it up to date.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::num::NonZero;
 use std::path::Path;
@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
 
-use super::find_column::find_column;
+use super::find_column::find_columns;
 use super::folder::Folder;
 use super::ingest::{Ingest, Ingested};
 use super::names::{self, fold};
@@ -21,6 +21,7 @@ use crate::key::scheme::ColumnValues;
 
 /// How often to start again after another indexer has committed first.
 const ATTEMPTS: usize = 16;
+const MAX_COLUMNS: usize = 10_000;
 /// A thread is started for each share of the budget this large.
 const MEMORY_A_THREAD: usize = 32 << 20;
 /// What a thread holds while decoding: two parts of a chunk, a dictionary, a page, and what malloc keeps.
@@ -225,11 +226,12 @@ impl Indexer {
     fn all_columns(&self, old: Option<&Table>, files: &[SourceFile]) -> Result<Vec<String>> {
         let remembered = old.filter(|_| !self.afresh || self.columns.is_empty());
         let mut columns = remembered.map(|old| old.columns.clone()).unwrap_or_default();
-        for name in &self.columns {
-            if !columns.iter().any(|column| fold(column) == fold(name)) {
-                columns.push(find_column(&self.source, files, name)?);
-            }
+        let mut folded: HashSet<_> = columns.iter().map(|column| fold(column)).collect();
+        let new: Vec<_> = self.columns.iter().filter(|name| folded.insert(fold(name))).collect();
+        if folded.len() > MAX_COLUMNS {
+            return Err(Error::Limit(format!("{} columns, and an index takes {MAX_COLUMNS}", folded.len())));
         }
+        columns.extend(find_columns(&self.source, files, &new)?);
         if columns.is_empty() {
             return Err(Error::Invalid("there is no index yet: name at least one column to index".into()));
         }

@@ -1,5 +1,7 @@
 //! Finds columns in one file's schema.
 
+use std::collections::HashMap;
+
 use parquet::basic::{ConvertedType, Repetition};
 use parquet::schema::types::{SchemaDescriptor, Type};
 
@@ -21,7 +23,11 @@ pub(super) struct Field {
 }
 
 /// Every column, and every field of a struct.
-pub(super) struct Schema(Vec<Field>);
+pub(super) struct Schema {
+    fields: Vec<Field>,
+    /// The positions of the fields that answer to each folded name.
+    named: HashMap<String, Vec<usize>>,
+}
 
 impl Schema {
     pub fn new(descriptor: &SchemaDescriptor) -> Self {
@@ -50,21 +56,26 @@ impl Schema {
                 fields.push(Field { name, spelling, column_type, leaf, is_struct });
             }
         }
-        Self(fields)
+        let mut named = HashMap::<_, Vec<_>>::with_capacity(fields.len());
+        for (position, field) in fields.iter().enumerate() {
+            named.entry(fold(&field.name)).or_default().push(position);
+        }
+        Self { fields, named }
+    }
+
+    fn named(&self, folded: &str) -> impl Iterator<Item = &Field> {
+        self.named.get(folded).into_iter().flatten().map(|&position| &self.fields[position])
     }
 
     /// The column of that name, or `None` if an engine would read nulls for it.
     pub fn find(&self, name: &str, file: &str) -> Result<Option<Field>> {
         let wanted = fold(name);
-        let matches: Vec<_> = self.0.iter().filter(|field| fold(&field.name) == wanted).collect();
+        let matches: Vec<_> = self.named(&wanted).collect();
         match matches[..] {
             [field] => Ok(Some(field.clone())),
             [] => {
                 // A dot also reaches into maps, variants and JSON.
-                let holds_it = |field: &&Field| {
-                    let rest = wanted.strip_prefix(&fold(&field.name));
-                    !field.is_struct && rest.is_some_and(|rest| rest.starts_with('.'))
-                };
+                let mut holders = wanted.match_indices('.').flat_map(|(end, _)| self.named(&wanted[..end]));
                 let inside = Field {
                     name: name.into(),
                     spelling: name.into(),
@@ -72,7 +83,7 @@ impl Schema {
                     leaf: None,
                     is_struct: false,
                 };
-                Ok(self.0.iter().find(holds_it).map(|_| inside))
+                Ok(holders.any(|field| !field.is_struct).then_some(inside))
             }
             _ => Err(Error::Invalid(format!(
                 "the column {name:?} is ambiguous: {file:?} has {}",
@@ -83,7 +94,7 @@ impl Schema {
 
     /// The names of the columns that can be indexed.
     pub fn flat_names(&self) -> impl Iterator<Item = &String> {
-        self.0.iter().filter(|field| field.leaf.is_some()).map(|field| &field.name)
+        self.fields.iter().filter(|field| field.leaf.is_some()).map(|field| &field.name)
     }
 }
 

@@ -5,4 +5,5 @@ mod build;
 mod faults;
 mod inspect;
 mod query;
+mod scarcity;
 mod shell;

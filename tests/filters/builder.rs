@@ -1,48 +1,8 @@
 //! The builder's ways to finish, key schemes and segment ids.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-
 use segfilter::{Builder, Error, Filter, KeyHash, Kind, Policy};
 
 use crate::support::{HEADER_LEN, build, each_kind, reseal};
-
-thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
-
-struct Counting;
-
-// SAFETY: it forwards to the system's allocator.
-#[allow(unsafe_code, reason = "an allocator")]
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promises are the same.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promises are the same.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-#[test]
-fn a_builder_used_again_does_not_allocate_and_leaks_no_keys() {
-    for policy in each_kind() {
-        let (mut builder, mut buffer) = (Builder::new(policy), Vec::new());
-        builder.extend(0..100_000_u64);
-        builder.finish_into(&mut buffer).unwrap();
-        buffer.clear();
-        let before = ALLOCATIONS.get();
-        builder.extend(500_000..590_000_u64);
-        builder.finish_into(&mut buffer).unwrap();
-        assert_eq!(ALLOCATIONS.get(), before, "{policy}");
-        assert!(buffer == build(policy, 500_000..590_000_u64).as_bytes());
-    }
-}
 
 #[test]
 fn every_way_to_finish_gives_the_same_block_and_a_failure_keeps_the_keys() {

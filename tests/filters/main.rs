@@ -5,6 +5,7 @@ mod conformance;
 mod damage;
 mod files;
 mod golden;
+mod memory;
 mod policy;
 #[cfg(feature = "serde")]
 mod serialization;

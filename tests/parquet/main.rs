@@ -2,8 +2,12 @@
 #![cfg(feature = "parquet")]
 
 mod damage;
+mod faults;
 mod format;
 mod predicates;
+#[cfg(feature = "cli")]
+#[path = "../cli/scarcity.rs"]
+mod scarcity;
 mod single_file;
 mod support;
 mod types;

@@ -95,6 +95,17 @@ fn columns_are_added_remembered_and_replaced() {
 }
 
 #[test]
+fn many_columns_are_indexed_and_too_many_are_refused_unread() {
+    let lake = Lake::new();
+    let names: Vec<_> = (0..10_001).map(|column| format!("c{column}")).collect();
+    let fields: String = names[..2000].iter().map(|name| format!("required int64 {name};")).collect();
+    lake.write("wide", &fields, &[(0..2000).map(|value| ints([value])).collect()]);
+    assert!(matches!(lake.indexer(&[]).columns(&names).run(), Err(Error::Limit(_))));
+    lake.indexer(&[]).columns(&names[..2000]).run().unwrap();
+    assert_eq!((lake.kept("c1999 = 1999"), lake.kept("c1999 = 1998")), ("wide:0".into(), "".into()));
+}
+
+#[test]
 fn parquet_files_are_known_by_their_bytes() {
     let lake = Lake::new();
     for name in ["000000_0", "A.PARQUET", "b.parquet.gz", ".c.parquet", "_tmp/d", "_k=1/e", "_metadata"] {

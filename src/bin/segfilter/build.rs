@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use segfilter::scheme::Scheme;
-use segfilter::{Builder, Filter, KeyHash, Kind, MAX_KEYS, Policy};
+use segfilter::{Builder, Filter, KeyHash, Kind, Policy};
 
 use crate::files::{self, FileType};
 use crate::keys::{self, Notation};
@@ -110,8 +110,8 @@ fn from_lines<S: Scheme>(
     }
     lines::read(&args.input, args.keys.is_none_or(Notation::spaces_matter), true, |lines| {
         keys::map(lines, &mut hashes, &mut hash)?;
+        builder.reserve(hashes.len())?;
         builder.extend(hashes.iter().copied());
-        ensure!(builder.len() as u64 <= MAX_KEYS, "one filter takes at most {MAX_KEYS} keys");
         Ok(())
     })?;
     finish(args, builder)

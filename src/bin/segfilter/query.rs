@@ -7,9 +7,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::files;
 use crate::keys::{self, Notation};
 use crate::lines::{self, Lines};
+use crate::{files, report};
 
 /// Print the keys that may be in a filter; like grep, exit with 0 if there are some and 1 if none
 #[derive(clap::Args)]
@@ -46,12 +46,17 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let notation = Notation::of(&filter, args.keys)?;
     let (mut ask, mut answers, mut selected) = (keys::asker(&filter, notation), Vec::new(), 0);
     let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
+    let is_terminal = io::stdout().is_terminal();
     let mut answer = |lines: &Lines| {
         ask(lines, &mut answers)?;
         selected += answers.iter().filter(|&&maybe| maybe != args.absent).count();
         if !args.count {
             for (line, _) in lines.iter().zip(&answers).filter(|&(_, &maybe)| maybe != args.absent) {
-                out.write_all(line)?;
+                if is_terminal {
+                    out.write_all(report::printable(String::from_utf8_lossy(line)).as_bytes())?;
+                } else {
+                    out.write_all(line)?;
+                }
                 out.write_all(b"\n")?;
             }
         }
@@ -60,7 +65,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     answer(&Lines::of_arguments(args.key.iter().map(|key| key.as_encoded_bytes())))?;
     if let Some(path) = args.from.or_else(|| args.key.is_empty().then(|| "-".into())) {
         // A bar would be drawn over the keys.
-        let show_progress = args.count || !io::stdout().is_terminal();
+        let show_progress = args.count || !is_terminal;
         lines::read(&path, notation.spaces_matter(), show_progress, answer)?;
     }
     if args.count {

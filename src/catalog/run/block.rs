@@ -7,10 +7,9 @@
 
 use std::hint::select_unpredictable;
 
-use super::select::Select;
 use super::shape::{BUCKETS_PER_MARK, Shape, WINDOW, mask};
 use crate::catalog::wire::{self, CHECKSUM_LEN};
-use crate::kernel::{for_each_hoisted, prefetch};
+use crate::kernel::{Lanes, for_each_hoisted, prefetch};
 
 /// Popular keys have moved these buckets further from their expected place than a mark can say.
 const NO_MARK: i8 = i8::MIN;
@@ -64,10 +63,10 @@ impl<'a> Block<'a> {
 
     /// Calls `found` with the slot of each pair whose prefix gave `first` in [`Shape::place`].
     #[inline(always)]
-    pub fn find(&self, select: impl Select, first: u64, mut found: impl FnMut(u32)) -> Option<()> {
+    pub fn find(&self, lanes: impl Lanes, first: u64, mut found: impl FnMut(u32)) -> Option<()> {
         let (slots, low_bits) = (u64::from(self.shape.slots), self.shape.low_bits);
         let bucket = first >> low_bits;
-        let mut bit = self.start_of(select, bucket)?;
+        let mut bit = self.start_of(lanes, bucket)?;
         let mut low_at = self.low_at(bit.wrapping_sub(8 * self.shape.marks + bucket));
         // From the first value wanted to the first of the current bucket.
         let mut distance = (first & mask(low_bits)).wrapping_neg();
@@ -90,7 +89,7 @@ impl<'a> Block<'a> {
 
     /// Where a bucket starts in the unary part.
     #[inline(always)]
-    fn start_of(&self, select: impl Select, bucket: u64) -> Option<u64> {
+    fn start_of(&self, lanes: impl Lanes, bucket: u64) -> Option<u64> {
         let mark = bucket / BUCKETS_PER_MARK;
         let (mut bit, mut skip) = (8 * self.shape.marks, bucket);
         let expected = bit + mark * BUCKETS_PER_MARK + self.shape.expected_before(mark, self.room);
@@ -103,7 +102,7 @@ impl<'a> Block<'a> {
             let starts = (!self.bits_from(bit)? & mask(WINDOW)) << 1 | 1;
             let count = u64::from(starts.count_ones());
             if skip < count {
-                return Some(bit + u64::from(select.select(starts, skip as u32)));
+                return Some(bit + u64::from(lanes.nth_one(starts, skip as u32)));
             }
             std::hint::cold_path();
             (bit, skip) = (bit + u64::from(WINDOW), skip - (count - 1));
@@ -200,7 +199,7 @@ impl Encoder {
 mod tests {
     use super::*;
     use crate::catalog::run::MAX_SLOTS;
-    use crate::catalog::run::select::Portable;
+    use crate::kernel::Portable;
     use crate::key::mix::noise;
 
     #[test]

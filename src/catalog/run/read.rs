@@ -7,12 +7,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::block::{Block, OVERREAD};
 use super::header::{HEADER_LEN, Header, OFFSET_LEN};
 use super::pieces::Pieces;
-use super::select::{Portable, Select};
 use super::table::Table;
 use crate::catalog::storage::Contents;
 use crate::catalog::wire::damaged;
 use crate::error::{Error, Result};
-use crate::kernel::prefetch;
+use crate::kernel::{Lanes, Portable, prefetch};
 
 /// A file this small is fetched whole, and once.
 const SMALL_FILE: u64 = 64 << 10;
@@ -222,7 +221,7 @@ impl<'a> Resident<'a> {
 
     /// Calls `found` with the slot of each match. `None` means that the block is damaged.
     #[inline(always)]
-    pub fn find(&self, select: impl Select, hash: u64, found: impl FnMut(u32)) -> Option<()> {
+    pub fn find(&self, lanes: impl Lanes, hash: u64, found: impl FnMut(u32)) -> Option<()> {
         let (number, first) = self.run.header.shape.place(hash);
         let checked = self.run.checked.get(number as usize / 64)?.load(Relaxed) >> (number % 64) & 1 == 1;
         if !checked {
@@ -230,7 +229,7 @@ impl<'a> Resident<'a> {
         }
         let block = self.block(number)?;
         block.prefetch(first);
-        block.find(select, first, found)
+        block.find(lanes, first, found)
     }
 
     #[cold]

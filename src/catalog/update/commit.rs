@@ -1,12 +1,11 @@
 //! Making an update real: new runs first, then the manifest, and last the garbage.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::draft::Draft;
 use super::merge::{self, Group};
-use super::options::Origin;
+use super::origin::Origin;
 use crate::catalog::manifest::{Entry, Manifest};
 use crate::catalog::run::{Effort, Run, RunName, Writer};
 use crate::catalog::snapshot::{Catalog, open_run};
@@ -123,25 +122,10 @@ impl Committer {
             .collect()
     }
 
-    /// Failures are passed over, since the commit stands and the next one tries again.
     fn collect_garbage(&self, manifest: &Manifest) {
-        let storage = &*self.origin.storage;
-        let retention = storage.retention();
         let live = manifest.runs.iter().map(|entry| entry.header.name);
-        let wanted: HashSet<_> = live.chain(manifest.retired.iter().map(|&(name, _)| name)).collect();
-        for file in storage.list().unwrap_or_default() {
-            // Safety needs no clock: a run can enter only the manifest of its own generation, so one
-            // that is not newer than this manifest, and not in it, will never be in any.
-            let is_dead = |name: RunName| {
-                !wanted.contains(&name)
-                    && (name.generation <= manifest.generation || self.origin.lock.is_some())
-            };
-            if RunName::parse(&file.name).is_some_and(is_dead)
-                && file.modified.elapsed().unwrap_or_default() >= retention
-            {
-                let _ = storage.delete(&file.name);
-            }
-        }
+        let wanted = live.chain(manifest.retired.iter().map(|&(name, _)| name));
+        self.origin.delete_other_runs(wanted, manifest.generation);
     }
 }
 

@@ -5,6 +5,7 @@ mod distinct;
 mod draft;
 mod merge;
 mod options;
+mod origin;
 mod pending;
 
 use std::fmt;
@@ -16,8 +17,8 @@ pub use commit::Commit;
 use commit::Committer;
 use distinct::Distinct;
 use draft::Draft;
-use options::Origin;
 pub use options::UpdateOptions;
+use origin::Origin;
 use pending::Pending;
 
 use super::folder::Folder;

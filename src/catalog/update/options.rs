@@ -1,14 +1,15 @@
-//! How to size and run an update, and where it starts from.
+//! How to size and run an update.
 
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
 use super::Update;
+use super::origin::Origin;
 use crate::catalog::manifest::Manifest;
 use crate::catalog::run::RunName;
 use crate::catalog::sizing::{DEFAULT_TARGET, Sizing};
 use crate::catalog::snapshot::Catalog;
-use crate::catalog::storage::{MANIFEST_NAME, Storage, Version};
+use crate::catalog::storage::{MANIFEST_NAME, Storage};
 use crate::error::{Error, Result};
 use crate::key::scheme::Scheme;
 
@@ -39,36 +40,6 @@ pub struct UpdateOptions {
 impl Default for UpdateOptions {
     fn default() -> Self {
         Self { target: None, capacity: None, budget: 256 << 20, spill_folder: None, threads: None }
-    }
-}
-
-/// What an update holds of its storage.
-pub(super) struct Origin {
-    pub storage: Box<dyn Storage>,
-    pub lock: Option<Box<dyn Send + Sync>>,
-    /// Of the manifest to replace.
-    pub version: Option<Version>,
-    /// The one that this update will commit.
-    pub generation: u64,
-    /// Runs that readers may have open: the live ones, and the retired ones with their times.
-    pub runs: Vec<(RunName, Option<u64>)>,
-}
-
-impl Origin {
-    fn lock(storage: impl Storage + 'static) -> Result<Self> {
-        Ok(Self {
-            lock: storage.lock()?,
-            storage: Box::new(storage),
-            version: None,
-            generation: 1,
-            runs: Vec::new(),
-        })
-    }
-
-    fn follow(&mut self, manifest: &Manifest) {
-        self.generation = manifest.generation + 1;
-        self.runs.extend(manifest.runs.iter().map(|entry| (entry.header.name, None)));
-        self.runs.extend(manifest.retired.iter().map(|&(name, time)| (name, Some(time))));
     }
 }
 
@@ -111,6 +82,7 @@ impl UpdateOptions {
             base.check_scheme(S::ID)?;
             origin.follow(&base.0.manifest);
         }
+        origin.sweep();
         Update::new(self.clone(), origin, base)
     }
 
@@ -134,6 +106,7 @@ impl UpdateOptions {
                 origin.generation = newest.unwrap_or(0).min(u64::MAX / 2) + 1;
             }
         }
+        origin.sweep();
         Update::new(self.clone(), origin, None)
     }
 

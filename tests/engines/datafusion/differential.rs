@@ -5,6 +5,9 @@ use datafusion::arrow::array::{
 };
 use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::{DataType, Field, Schema};
+use datafusion::parquet::data_type::Int96Type;
+use datafusion::parquet::file::writer::SerializedFileWriter;
+use datafusion::parquet::schema::parser::parse_message_type;
 use datafusion::prelude::{ParquetReadOptions, SessionConfig};
 
 use super::{Lake, Tables, array, count, explain, rows};
@@ -202,6 +205,36 @@ async fn values_that_a_cast_or_the_schema_changes_are_found() {
         let tables = lake.tables(SessionConfig::new().with_collect_statistics(false), options).await;
         let sql = format!("SELECT * FROM t WHERE {name} = arrow_cast('{value}', '{data_type}')");
         assert_eq!(tables.agree(&sql).await.len(), 1, "{sql}");
+    }
+}
+
+#[tokio::test]
+async fn int96_skips_when_it_is_read_as_microseconds() {
+    let lake = Lake::new();
+    let schema = parse_message_type("message m { required int96 at; }").unwrap();
+    let mut writer = SerializedFileWriter::new(Vec::new(), schema.into(), Default::default()).unwrap();
+    // Julian days: 2024-01-01, 2024-01-02 and 9999-12-31, each 1.5 microseconds after midnight.
+    for day in [2_460_311, 2_460_312, 5_373_484] {
+        let mut group = writer.next_row_group().unwrap();
+        let mut column = group.next_column().unwrap().unwrap();
+        column.typed::<Int96Type>().write_batch(&[vec![1500, 0, day].into()], None, None).unwrap();
+        column.close().unwrap();
+        group.close().unwrap();
+    }
+    std::fs::create_dir(lake.path()).unwrap();
+    std::fs::write(lake.path().join("0.parquet"), writer.into_inner().unwrap()).unwrap();
+    lake.index(&["at"]);
+
+    let micros = SessionConfig::new().set_str("datafusion.execution.parquet.coerce_int96", "us");
+    for (config, value, skipped) in [
+        (micros.clone(), "'2024-01-02T00:00:00.000001', 'Timestamp(µs)'", 2),
+        (micros, "253402214400000001, 'Timestamp(µs)'", 2),
+        (SessionConfig::new(), "'2024-01-02T00:00:00.0000015', 'Timestamp(ns)'", 0),
+    ] {
+        let tables = lake.tables(config, ParquetReadOptions::default()).await;
+        let sql = format!("SELECT at FROM t WHERE at = arrow_cast({value})");
+        assert_eq!(tables.agree(&sql).await.len(), 1, "{sql}");
+        assert_eq!(count(&explain(&tables.indexed, &sql).await, "row_groups_skipped"), skipped, "{sql}");
     }
 }
 

@@ -141,6 +141,25 @@ async fn the_folder_may_have_brackets_and_the_index_may_lie_elsewhere() {
 }
 
 #[tokio::test]
+async fn a_url_that_the_session_has_no_store_for_takes_its_settings_from_the_environment() {
+    const CHILD: &str = "SEGFILTER_TEST_OWN_STORE";
+    if std::env::var_os(CHILD).is_some() {
+        let context = SessionContext::new();
+        register(&context, "t", "s3://lake/own").await.unwrap();
+        return println!("{:?}", rows(&context, "SELECT row FROM t WHERE id = 1203").await.unwrap());
+    }
+    let server = Server::shared();
+    let store = server.client().store;
+    store.put(&"own/3.parquet".into(), parquet_file(columns(3)).into()).await.unwrap();
+    let indexer = RemoteFolder::new(store, "s3://lake/own").unwrap().indexer().unwrap();
+    tokio::task::spawn_blocking(|| indexer.columns(["id"]).run()).await.unwrap().unwrap();
+    let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+    child.args(["a_url_that_the_session", "--nocapture"]).env_clear().envs(server.settings()).env(CHILD, "1");
+    let output = child.output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains(r#"["12"]"#), "{output:?}");
+}
+
+#[tokio::test]
 async fn on_s3_a_lookup_touches_one_file_and_sees_an_overwrite() {
     let server = Server::shared();
     let client = server.client();

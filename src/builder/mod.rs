@@ -1,10 +1,14 @@
 //! Collects keys and writes their filter.
 
+mod hashes;
+
 use std::fmt;
 use std::io::Write;
 use std::marker::PhantomData;
 
-use crate::error::{Error, Result};
+use hashes::Hashes;
+
+use crate::error::Result;
 use crate::filter::{Filter, OpenOptions};
 use crate::format::header::Header;
 use crate::format::writer::{AlignedBytes, BlockWriter, Destination};
@@ -12,8 +16,8 @@ use crate::kernel::Kernel;
 use crate::key::scheme::{Bytes, Scheme};
 use crate::key::{Key, KeyHash};
 use crate::kind::{Job, Scratch};
-use crate::memory;
-use crate::policy::{MAX_KEYS, Policy};
+
+use crate::policy::Policy;
 
 /// Collects keys, in any order and with any duplicates, and builds their filter.
 ///
@@ -40,7 +44,7 @@ use crate::policy::{MAX_KEYS, Policy};
 /// ```
 pub struct Builder<S = Bytes> {
     policy: Policy,
-    hashes: Vec<u64>,
+    hashes: Hashes,
     scratch: Scratch,
     staging: Vec<u8>,
     segment: Option<u64>,
@@ -56,7 +60,7 @@ impl<S: Scheme> Builder<S> {
     pub fn new(policy: Policy) -> Self {
         Self {
             policy,
-            hashes: Vec::new(),
+            hashes: Hashes::default(),
             scratch: Scratch::default(),
             staging: Vec::new(),
             segment: None,
@@ -82,7 +86,7 @@ impl<S: Scheme> Builder<S> {
     }
 
     /// Probes each sealed block for all of its keys, to catch memory that was corrupted before the
-    /// checksum was taken. Finishing then fails with [`Error::KeysLost`].
+    /// checksum was taken. Finishing then fails with [`KeysLost`](crate::Error::KeysLost).
     pub fn verify(&mut self, verify: bool) -> &mut Self {
         self.verify = verify;
         self
@@ -109,10 +113,13 @@ impl<S: Scheme> Builder<S> {
     /// Adds a key by its hash.
     #[inline]
     pub fn add_hash(&mut self, hash: KeyHash<S>) {
-        // Engines add each version of a key in a row, and these repeats should cost nothing.
-        if self.hashes.last() != Some(&hash.to_bits()) {
-            push(&mut self.hashes, hash.to_bits());
-        }
+        self.hashes.push(hash.to_bits());
+    }
+
+    /// Makes room for more keys. It fails past [`MAX_KEYS`](crate::MAX_KEYS) or without the memory, which
+    /// adding them would leave to finishing to report.
+    pub fn reserve(&mut self, keys: usize) -> Result<()> {
+        self.hashes.reserve(keys)
     }
 
     /// How many keys it holds. A key counts again unless it directly follows itself.
@@ -122,7 +129,7 @@ impl<S: Scheme> Builder<S> {
 
     /// Whether it holds no keys.
     pub fn is_empty(&self) -> bool {
-        self.hashes.is_empty()
+        self.len() == 0
     }
 
     /// Forgets the keys.
@@ -169,7 +176,7 @@ impl<S: Scheme> Builder<S> {
 
     /// Fails unless `block` is whole and holds every key that this builder has.
     pub(crate) fn verify_block(&self, block: &[u8]) -> Result<()> {
-        let hashes = self.hashes.iter().map(|&hash| KeyHash::<S>::from_bits(hash));
+        let hashes = self.hashes.kept().iter().map(|&hash| KeyHash::<S>::from_bits(hash));
         self.open_options().new_filter(block)?.verify_hashes(hashes)
     }
 
@@ -182,12 +189,9 @@ impl<S: Scheme> Builder<S> {
     }
 
     fn write(&mut self, destination: Destination<'_>) -> Result<()> {
-        if self.hashes.len() as u64 > MAX_KEYS {
-            return Err(Error::Limit(format!("{} keys, and one filter takes {MAX_KEYS}", self.hashes.len())));
-        }
         let (kind, mut out) = (self.policy.kind(), BlockWriter::new(destination, None));
         let job = Job {
-            hashes: &mut self.hashes,
+            hashes: self.hashes.all()?,
             scratch: &mut self.scratch,
             out: &mut out,
             kernel: self.kernel,
@@ -204,44 +208,7 @@ impl<S: Scheme> Builder<S> {
 impl<S: Scheme> Extend<KeyHash<S>> for Builder<S> {
     #[inline]
     fn extend<I: IntoIterator<Item = KeyHash<S>>>(&mut self, hashes: I) {
-        let hashes = hashes.into_iter();
-        // Only a hint: a long run of one key needs no room.
-        let _ = memory::reserve(&mut self.hashes, hashes.size_hint().0 as u64);
-        // A local lets the compiler keep the length in a register.
-        let mut own = Unwinding { hashes: std::mem::take(&mut self.hashes), home: &mut self.hashes };
-        let mut last = own.hashes.last().copied();
-        for hash in hashes.map(KeyHash::to_bits) {
-            if last.replace(hash) != Some(hash) {
-                push(&mut own.hashes, hash);
-            }
-        }
-    }
-}
-
-#[inline(always)]
-fn push(hashes: &mut Vec<u64>, hash: u64) {
-    #[cold]
-    fn grown(mut hashes: Vec<u64>) -> Vec<u64> {
-        // If there is no more memory, `push` will say so.
-        let _ = memory::reserve(&mut hashes, 64);
-        hashes
-    }
-    if hashes.len() == hashes.capacity() {
-        *hashes = grown(std::mem::take(hashes));
-    }
-    hashes.push(hash);
-}
-
-/// Puts the hashes back, even if the caller's iterator panics.
-struct Unwinding<'a> {
-    hashes: Vec<u64>,
-    home: &'a mut Vec<u64>,
-}
-
-impl Drop for Unwinding<'_> {
-    #[inline]
-    fn drop(&mut self) {
-        std::mem::swap(self.home, &mut self.hashes);
+        self.hashes.extend(hashes.into_iter().map(KeyHash::to_bits));
     }
 }
 
