@@ -97,6 +97,10 @@ impl Lanes for Portable {
     }
     #[inline(always)]
     fn parity_on_top(self, mut a: Words) -> Words {
+        // NEON counts bits, and SSE2 does not.
+        if cfg!(target_arch = "aarch64") {
+            return a.map(|word| word.count_ones() << 31);
+        }
         for shift in [16, 8, 4, 2, 1] {
             a = from_fn(|lane| a[lane] ^ a[lane] << shift);
         }

@@ -22,6 +22,16 @@ pub(super) fn open(stored: Stored<'_>, kernel: Kernel) -> Result<Arc<dyn Reader 
     })
 }
 
+/// The bits of a group's word from each slot on. Loading one takes fewer instructions than making it.
+const FROM_SLOT: [u32; GROUP_SLOTS] = {
+    let (mut masks, mut slot) = ([0; GROUP_SLOTS], 0);
+    while slot < GROUP_SLOTS {
+        masks[slot] = u32::MAX << slot;
+        slot += 1;
+    }
+    masks
+};
+
 /// A ribbon whose groups fit `VECTORS` vectors, and may be of two widths if `FRACTIONAL`.
 struct Columns<'a, const VECTORS: usize, const FRACTIONAL: bool> {
     layout: Layout,
@@ -71,32 +81,29 @@ impl<const VECTORS: usize, const FRACTIONAL: bool> Probe for Columns<'_, VECTORS
     #[inline(always)]
     unsafe fn test<L: Lanes>(&self, lanes: L, slot: u32, hash: u64) -> bool {
         let (layout, group, shift) = (self.layout(), slot as usize / GROUP_SLOTS, slot % GROUP_SLOTS as u32);
-        let row = row_of(hash);
-        let (low, high) = (row << shift, row >> 1 >> (shift ^ 31));
+        // Rotated, one half of the row meets the second group, and the other is split over its neighbours.
+        let row = row_of(hash).rotate_left(shift);
+        let (split, whole) = (lanes.splat(row as u32), lanes.splat((row >> 32) as u32));
+        let in_first = lanes.splat(FROM_SLOT[shift as usize]);
         let first = layout.group_at(group);
         let second = first + 4 * layout.columns_of(group);
         let third = second + 4 * layout.columns_of(group + 1);
-        let parts = [(first, low as u32), (second, high as u32), (third, (high >> 32) as u32)];
-        let mut odd = lanes.splat(0);
         for vector in 0..VECTORS {
-            let mut terms = lanes.splat(0);
-            for (at, part) in parts {
-                // SAFETY: `locate` keeps the slot 65 from the end, so all three groups exist, and
-                // `Layout::decode` checked that `VECTORS` whole vectors follow the last group's start.
-                let words = unsafe { &*self.payload.as_ptr().add(at + vector * VECTOR_BYTES).cast() };
-                terms = lanes.xor(terms, lanes.and(lanes.load(words), lanes.splat(part)));
+            // SAFETY: `locate` keeps the slot 65 from the end, so all three groups exist, and
+            // `Layout::decode` checked that `VECTORS` whole vectors follow the last group's start.
+            let words = |at: usize| unsafe { &*self.payload.as_ptr().add(at + vector * VECTOR_BYTES).cast() };
+            let (first, third) = (lanes.load(words(first)), lanes.load(words(third)));
+            let ends = lanes.xor(third, lanes.and(lanes.xor(first, third), in_first));
+            let terms = lanes.xor(lanes.and(ends, split), lanes.and(lanes.load(words(second)), whole));
+            let odd = lanes.parity_on_top(terms);
+            let is_narrow = group < layout.first_wide as usize;
+            let in_use = if vector + 1 < VECTORS { odd } else { lanes.set(self.in_use[usize::from(is_narrow)]) };
+            // The first vector already rejects all but one absent key in 256.
+            if !lanes.tops_disjoint(odd, in_use) {
+                return false;
             }
-            if vector + 1 < VECTORS {
-                odd = lanes.or(odd, lanes.parity_on_top(terms));
-                continue;
-            }
-            let in_use = lanes.set(self.in_use[usize::from(group < layout.first_wide as usize)]);
-            if VECTORS == 1 {
-                return lanes.tops_disjoint(lanes.parity_on_top(terms), in_use);
-            }
-            odd = lanes.or(odd, lanes.and(lanes.parity_on_top(terms), in_use));
         }
-        lanes.tops_disjoint(odd, odd)
+        true
     }
 
     fn footprint(&self) -> usize {
