@@ -13,7 +13,7 @@ use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 pub(crate) use hoist::for_each_hoisted;
-pub(crate) use portable::Portable;
+pub(crate) use portable::{Portable, advance_one};
 pub(crate) use probe::{Probe, Reader, SharedReader, prefetch};
 
 /// An instruction set that this CPU has. All give the same bytes and answers, at different speeds.
@@ -106,8 +106,13 @@ pub(crate) trait Task {
 pub(crate) const LANES: usize = 8;
 pub(crate) const VECTOR_BYTES: usize = 4 * LANES;
 
-/// Eight words, and a position for each.
-pub(crate) type Pairs = ([u64; LANES], [u64; LANES]);
+/// What came of [`Lanes::advance`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Moved {
+    /// A bit for each lane whose word was odd or zero, and so stayed where it was.
+    pub stopped: u8,
+    pub saw_zero: bool,
+}
 
 /// Operations on eight lanes. Holding a value proves that the CPU has the instructions.
 pub(crate) trait Lanes: Copy + Send + Sync + 'static {
@@ -137,10 +142,7 @@ pub(crate) trait Lanes: Copy + Send + Sync + 'static {
     /// The place of the one that has `rank` ones below it. There must be such a one.
     fn nth_one(self, word: u64, rank: u32) -> u32;
 
-    /// Shifts each even word down to its lowest set bit, adds the distance to its position, and packs
-    /// those pairs at the front of `out`. Returns how many, and whether a word was dropped for being zero.
-    #[inline(always)]
-    fn pack_even(self, pairs: Pairs, out: (&mut [u64; LANES], &mut [u64; LANES])) -> (usize, bool) {
-        portable::pack_even(pairs, out)
-    }
+    /// Xors each word with its term, shifts it down to its lowest set bit, and adds the distance to its
+    /// position.
+    fn advance(self, words: &mut [u64; LANES], terms: [u64; LANES], positions: &mut [u32; LANES]) -> Moved;
 }

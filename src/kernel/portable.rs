@@ -4,7 +4,7 @@ use std::array::from_fn;
 use std::hint::select_unpredictable;
 use std::num::NonZero;
 
-use super::{LANES, Lanes, Pairs, Task, VECTOR_BYTES, for_each_hoisted};
+use super::{LANES, Lanes, Moved, Task, VECTOR_BYTES};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Portable;
@@ -29,27 +29,17 @@ fn union(words: Words) -> u32 {
     words.into_iter().fold(0, |all, word| all | word)
 }
 
+/// [`Lanes::advance`] for one lane.
 #[inline(always)]
-pub(super) fn pack_even(
-    (words, positions): Pairs,
-    out: (&mut [u64; LANES], &mut [u64; LANES]),
-) -> (usize, bool) {
-    let (mut kept, mut saw_zero) = (0, false);
-    for_each_hoisted(
-        &words,
-        #[inline(always)]
-        |lane, word| {
-            let Some(word) = NonZero::new(word) else {
-                std::hint::cold_path();
-                saw_zero = true;
-                return;
-            };
-            let (skip, word) = (word.trailing_zeros(), word.get());
-            (out.0[kept % LANES], out.1[kept % LANES]) = (word >> skip, positions[lane] + u64::from(skip));
-            kept += (!word & 1) as usize;
-        },
-    );
-    (kept, saw_zero)
+pub(crate) fn advance_one(word: &mut u64, term: u64, position: &mut u32) -> Moved {
+    *word ^= term;
+    let Some(sum) = NonZero::new(*word) else {
+        std::hint::cold_path();
+        return Moved { stopped: 1, saw_zero: true };
+    };
+    *word >>= sum.trailing_zeros();
+    *position += sum.trailing_zeros();
+    Moved { stopped: sum.get() as u8 & 1, saw_zero: false }
 }
 
 impl Lanes for Portable {
@@ -123,5 +113,15 @@ impl Lanes for Portable {
             (place, rank) = select_unpredictable(rank >= below, above, (place, rank));
         }
         place
+    }
+    #[inline(always)]
+    fn advance(self, words: &mut [u64; LANES], terms: [u64; LANES], positions: &mut Words) -> Moved {
+        let mut all = Moved::default();
+        for lane in (0..LANES).rev() {
+            let Moved { stopped, saw_zero } =
+                advance_one(&mut words[lane], terms[lane], &mut positions[lane]);
+            all = Moved { stopped: 2 * all.stopped + stopped, saw_zero: all.saw_zero | saw_zero };
+        }
+        all
     }
 }

@@ -16,14 +16,16 @@ impl Task for Compare {
             let rare_shift = if self.0.is_multiple_of(3) { (random >> 40) % 66 } else { 0 };
             random.unbounded_shl(rare_shift as u32)
         });
-        let positions = std::array::from_fn(|lane| 1000 * lane as u64);
-        let (mut out_words, mut out_positions) = ([0; LANES], [0; LANES]);
-        let (kept, saw_zero) = lanes.pack_even((words, positions), (&mut out_words, &mut out_positions));
-        let expected = words.into_iter().zip(positions).filter(|&(word, _)| word != 0 && word % 2 == 0);
-        let expected =
-            expected.map(|(word, at)| (word >> word.trailing_zeros(), at + u64::from(word.trailing_zeros())));
-        assert!(out_words.into_iter().zip(out_positions).take(kept).eq(expected), "{words:x?}");
-        assert_eq!(saw_zero, words.contains(&0));
+        let terms = std::array::from_fn(|lane| noise(!self.0 - lane as u64));
+        let (mut sums, mut positions) =
+            (std::array::from_fn(|lane| words[lane] ^ terms[lane]), [1000; LANES]);
+        let moved = lanes.advance(&mut sums, terms, &mut positions);
+        for (lane, word) in words.into_iter().enumerate() {
+            let skip = word.trailing_zeros() % 64;
+            assert_eq!((sums[lane], positions[lane]), (word >> skip, 1000 + skip), "{words:x?}");
+            assert_eq!(moved.stopped >> lane & 1 == 1, skip == 0);
+        }
+        assert_eq!(moved.saw_zero, words.contains(&0));
 
         for word in words.into_iter().chain([u64::MAX]) {
             for (place, rank) in (0..64).filter(|place| word >> place & 1 == 1).zip(0..) {

@@ -3,7 +3,7 @@
 use std::arch::x86_64::*;
 
 use super::probe::reader;
-use super::{LANES, Lanes, Pairs, Task, VECTOR_BYTES, portable};
+use super::{LANES, Lanes, Moved, Portable, Task, VECTOR_BYTES};
 
 /// Only `detect` makes one, so holding it proves that the CPU has the instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,89 +99,39 @@ impl<const AVX512: bool> Lanes for X86<AVX512> {
         unsafe { _pdep_u64(1 << rank, word) }.trailing_zeros()
     }
     #[inline(always)]
-    fn pack_even(self, pairs: Pairs, out: (&mut [u64; LANES], &mut [u64; LANES])) -> (usize, bool) {
-        // SAFETY: `self` proves AVX2, and AVX-512 where the constant says so.
-        unsafe { if AVX512 { pack_even_512(pairs, out) } else { pack_even_256(pairs, out) } }
+    fn advance(self, words: &mut [u64; LANES], terms: [u64; LANES], positions: &mut [u32; LANES]) -> Moved {
+        let ([one, other], terms): ([__m256i; 2], [__m256i; 2]) =
+            (bytemuck::cast(*words), bytemuck::cast(terms));
+        let sums = [self.xor(one, terms[0]), self.xor(other, terms[1])];
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            let zero = _mm256_setzero_si256();
+            let [one, other] = sums.map(|sum| _mm256_castsi256_ps(sum));
+            // The words' low halves, in the order 0 1 4 5 2 3 6 7, which unpacking undoes.
+            let lows = _mm256_castps_si256(_mm256_shuffle_ps::<0b10_00_10_00>(one, other));
+            // AVX2 cannot count zeros, but the lowest set bit, as a float, has that count as its exponent.
+            let lowest = _mm256_cvtepi32_ps(self.and(lows, _mm256_sub_epi32(zero, lows)));
+            let exponents = self.and(_mm256_srli_epi32::<23>(_mm256_castps_si256(lowest)), self.splat(255));
+            let skips = _mm256_sub_epi32(exponents, self.splat(127));
+            if !self.tops_disjoint(skips, skips) {
+                std::hint::cold_path();
+                *words = bytemuck::cast(sums);
+                return advance_past_zeros(words, positions);
+            }
+            *words = bytemuck::cast([
+                _mm256_srlv_epi64(sums[0], _mm256_unpacklo_epi32(skips, zero)),
+                _mm256_srlv_epi64(sums[1], _mm256_unpackhi_epi32(skips, zero)),
+            ]);
+            let skips = _mm256_permute4x64_epi64::<0b11_01_10_00>(skips);
+            *positions = bytemuck::cast(_mm256_add_epi32(self.set(*positions), skips));
+            let stopped = _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(skips, zero)));
+            Moved { stopped: stopped as u8, saw_zero: false }
+        }
     }
 }
 
-/// # Safety
-/// The CPU must have the AVX-512 kernel's features.
-#[inline(always)]
-unsafe fn pack_even_512(pairs: Pairs, out: (&mut [u64; LANES], &mut [u64; LANES])) -> (usize, bool) {
-    // SAFETY: the caller vouches for the instructions, and each array is one vector.
-    unsafe {
-        let (words, positions) =
-            (_mm512_loadu_epi64(pairs.0.as_ptr().cast()), _mm512_loadu_epi64(pairs.1.as_ptr().cast()));
-        let one = _mm512_set1_epi64(1);
-        let nonzero = _mm512_test_epi64_mask(words, words);
-        let keep = _mm512_mask_testn_epi64_mask(nonzero, words, one);
-        let skip = _mm512_popcnt_epi64(_mm512_andnot_si512(words, _mm512_sub_epi64(words, one)));
-        _mm512_storeu_epi64(
-            out.0.as_mut_ptr().cast(),
-            _mm512_maskz_compress_epi64(keep, _mm512_srlv_epi64(words, skip)),
-        );
-        _mm512_storeu_epi64(
-            out.1.as_mut_ptr().cast(),
-            _mm512_maskz_compress_epi64(keep, _mm512_add_epi64(positions, skip)),
-        );
-        (keep.count_ones() as usize, nonzero != 0xFF)
-    }
-}
-
-/// For each set of four 64-bit lanes to drop, the 32-bit lanes of the others.
-static SURVIVORS: [[u32; LANES]; 16] = {
-    let (mut table, mut dropped) = ([[0; LANES]; 16], 0);
-    while dropped < 16 {
-        let (mut kept, mut lane) = (0, 0);
-        while lane < LANES {
-            table[dropped][kept] = lane as u32;
-            kept += !(dropped >> (lane / 2)) & 1;
-            lane += 1;
-        }
-        dropped += 1;
-    }
-    table
-};
-
-/// # Safety
-/// The CPU must have AVX2.
-#[inline(always)]
-unsafe fn pack_even_256(pairs: Pairs, out: (&mut [u64; LANES], &mut [u64; LANES])) -> (usize, bool) {
-    let (words, positions): ([__m256i; 2], [__m256i; 2]) = (bytemuck::cast(pairs.0), bytemuck::cast(pairs.1));
-    // SAFETY: the caller vouches for the instructions, and the second half is stored at most four in.
-    unsafe {
-        // AVX2 cannot count zeros, but the lowest set bit, as a float, has that count as its exponent.
-        let mut skips = words;
-        for skip in &mut skips {
-            let lowest = _mm256_and_si256(*skip, _mm256_sub_epi32(_mm256_setzero_si256(), *skip));
-            let exponent = _mm256_srli_epi32::<23>(_mm256_castps_si256(_mm256_cvtepi32_ps(lowest)));
-            *skip = _mm256_sub_epi64(
-                _mm256_and_si256(exponent, _mm256_set1_epi64x(255)),
-                _mm256_set1_epi64x(127),
-            );
-        }
-        // That sees only a word's low half, and is negative if the half is zero.
-        if _mm256_movemask_pd(_mm256_castsi256_pd(_mm256_or_si256(skips[0], skips[1]))) != 0 {
-            std::hint::cold_path();
-            return portable::pack_even(pairs, out);
-        }
-        let mut kept = 0;
-        for half in 0..2 {
-            let odd = _mm256_movemask_pd(_mm256_castsi256_pd(_mm256_slli_epi64::<63>(words[half]))) as usize;
-            let survivors = bytemuck::cast(SURVIVORS[odd % 16]);
-            let (words, positions) =
-                (_mm256_srlv_epi64(words[half], skips[half]), _mm256_add_epi64(positions[half], skips[half]));
-            _mm256_storeu_si256(
-                out.0.as_mut_ptr().add(kept).cast(),
-                _mm256_permutevar8x32_epi32(words, survivors),
-            );
-            _mm256_storeu_si256(
-                out.1.as_mut_ptr().add(kept).cast(),
-                _mm256_permutevar8x32_epi32(positions, survivors),
-            );
-            kept += 4 - odd.count_ones() as usize;
-        }
-        (kept, false)
-    }
+/// For words of which some have a low half of zero.
+#[inline(never)]
+fn advance_past_zeros(words: &mut [u64; LANES], positions: &mut [u32; LANES]) -> Moved {
+    Portable.advance(words, [0; LANES], positions)
 }

@@ -20,7 +20,7 @@ impl Dedup {
     pub fn run(&mut self, hashes: &mut Vec<u64>, partition: &mut Partition, threads: usize) {
         let Some(&marker) = hashes.first() else { return };
         let parts = hashes.len().div_ceil(PART_LEN);
-        partition.split(hashes, parts, threads.min(parts), |hash| scale(hash, parts as u64).0 as usize);
+        partition.split(hashes, parts, threads.min(parts), move |hash| scale(hash, parts as u64).0 as usize);
         for part in 0..parts {
             self.seen.clear();
             for run in partition.runs(part) {

@@ -18,7 +18,7 @@ pub(crate) struct Partition {
     chunk_len: usize,
     /// For each chunk, where in it each part's run ends.
     ends: Vec<u32>,
-    copies: Vec<Vec<u64>>,
+    spaces: Vec<Space>,
 }
 
 impl Partition {
@@ -28,7 +28,7 @@ impl Partition {
         hashes: &mut [u64],
         parts: usize,
         threads: usize,
-        part_of: impl Fn(u64) -> usize + Sync,
+        part_of: impl Fn(u64) -> usize + Copy + Sync,
     ) {
         self.parts = parts;
         self.ends.clear();
@@ -40,26 +40,8 @@ impl Partition {
         self.chunk_len = hashes.len().div_ceil(MAX_CHUNKS).max(MIN_CHUNK_LEN);
         self.ends.resize(hashes.len().div_ceil(self.chunk_len) * parts, 0);
         let chunks = hashes.chunks_mut(self.chunk_len).zip(self.ends.chunks_mut(parts));
-        parallel::for_each(chunks, parallel::borrow(&mut self.copies, threads), |(chunk, next), copy| {
-            copy.clear();
-            copy.extend_from_slice(chunk);
-            for_each_hoisted(copy, |_, hash| next[part_of(hash)] += 1);
-            let mut start = 0;
-            for place in next.iter_mut() {
-                start += std::mem::replace(place, start);
-            }
-            // A store whose address waits for a load stalls the loads after it, so find the places first.
-            let mut places = [0_u32; 512];
-            for hashes in copy.chunks(places.len()) {
-                for_each_hoisted(hashes, |index, hash| {
-                    let next = &mut next[part_of(hash)];
-                    places[index] = std::mem::replace(next, *next + 1);
-                });
-                for_each_hoisted(&places[..hashes.len()], |index, place| {
-                    chunk[place as usize] = hashes[index]
-                });
-            }
-        });
+        let sort = |(chunk, ends), space: &mut Space| space.sort(chunk, ends, part_of);
+        parallel::for_each(chunks, parallel::borrow(&mut self.spaces, threads), sort);
     }
 
     /// Where a part's hashes are.
@@ -73,5 +55,74 @@ impl Partition {
 
     pub fn len_of(&self, part: usize) -> usize {
         self.runs(part).map(|run| run.len()).sum()
+    }
+}
+
+/// Where one thread sorts its chunks.
+#[derive(Default)]
+struct Space {
+    sorted: Vec<u64>,
+    /// Where each part starts in `sorted`, and where the last one's room ends.
+    starts: Vec<u32>,
+}
+
+impl Space {
+    /// Counting first would take a third of the time. So each part gets room that only repeated or chosen
+    /// keys overflow, and then the first try has counted them for a second.
+    fn sort(&mut self, chunk: &mut [u64], ends: &mut [u32], part_of: impl Fn(u64) -> usize + Copy) {
+        // The last part may be nearly empty.
+        let mean = chunk.len() / (ends.len() - 1);
+        let room = chunk.len().min(mean + 5 * mean.isqrt() + 8);
+        self.starts.clear();
+        self.starts.extend((0..=ends.len()).map(|part| (part * room) as u32));
+        self.sorted.resize(self.sorted.len().max(ends.len() * room), 0);
+        loop {
+            ends.copy_from_slice(&self.starts[..ends.len()]);
+            scatter(chunk, ends, &mut self.sorted, part_of);
+            if ends.iter().zip(&self.starts[1..]).all(|(end, limit)| end <= limit) {
+                break;
+            }
+            let mut total = 0;
+            for (start, end) in self.starts.iter_mut().zip(&*ends) {
+                total += end - std::mem::replace(start, total);
+            }
+            self.starts[ends.len()] = total;
+        }
+        let mut filled = 0;
+        for (end, &start) in ends.iter_mut().zip(&self.starts) {
+            let run = &self.sorted[start as usize..*end as usize];
+            chunk[filled..][..run.len()].copy_from_slice(run);
+            filled += run.len();
+            *end = filled as u32;
+        }
+    }
+}
+
+/// Puts each hash at its part's `next` place, or else at the last one.
+#[inline(never)]
+fn scatter(hashes: &[u64], next: &mut [u32], out: &mut [u64], part_of: impl Fn(u64) -> usize) {
+    const BLOCK: usize = 32;
+    let Some(last) = out.len().checked_sub(1) else { return };
+    let mut take_place = |hash| {
+        let next = &mut next[part_of(hash)];
+        std::mem::replace(next, *next + 1)
+    };
+    let (blocks, rest) = hashes.as_chunks::<BLOCK>();
+    for hashes in blocks {
+        // A store whose address waits for a load stalls the loads after it, so find the places first.
+        let mut places = [0; BLOCK];
+        for_each_hoisted(
+            hashes,
+            #[inline(always)]
+            |index, hash| places[index] = take_place(hash),
+        );
+        for_each_hoisted(
+            &places,
+            #[inline(always)]
+            |index, place| out[last.min(place as usize)] = hashes[index],
+        );
+    }
+    for &hash in rest {
+        out[last.min(take_place(hash) as usize)] = hash;
     }
 }

@@ -48,7 +48,8 @@ impl Peeler {
         // A slot joins the order at most once, and one more place takes the writes that are not kept.
         zeroed(&mut self.order, slots + 1)?;
         let parts = if S::ORDERED { (hashes.len() / (2 * PART_KEYS) * 2).max(1) } else { 1 };
-        partition.split(hashes, parts, 1, |hash| scale(layout.rehash.apply(hash), parts as u64).0 as usize);
+        partition
+            .split(hashes, parts, 1, move |hash| scale(layout.rehash.apply(hash), parts as u64).0 as usize);
         let solved = kernel.run(Attempt { peeler: self, hashes, partition, parts, layout });
         if slots > KEPT_SLOTS {
             self.order = Vec::new();

@@ -35,9 +35,10 @@ fn attempt(width: Width, job: &mut Job<'_, '_>, distinct: bool) -> Result<Option
     let buckets = buckets_for(keys);
     let windows = buckets.div_ceil(WINDOW_BUCKETS);
     let threads = job.threads.min(windows.div_ceil(2));
-    let (partition, workspaces) = job.scratch.parts::<Vec<Vec<u64>>>();
-    partition
-        .split(job.hashes, windows, threads, |hash| scale(hash, buckets as u64).0 as usize / WINDOW_BUCKETS);
+    let (partition, workspaces) = job.scratch.parts::<Vec<Workspace>>();
+    partition.split(job.hashes, windows, threads, move |hash| {
+        scale(hash, buckets as u64).0 as usize / WINDOW_BUCKETS
+    });
     let groups_in = |window| width.groups_in_window(partition.len_of(window));
     let layout = width.layout(keys, (0..windows).map(groups_in).sum());
 
@@ -55,8 +56,8 @@ fn attempt(width: Width, job: &mut Job<'_, '_>, distinct: bool) -> Result<Option
         });
     let (gave_up, kernel) = (AtomicBool::new(false), job.kernel);
     let tasks = tasks.take_while(|_| !gave_up.load(Relaxed));
-    parallel::for_each(tasks, parallel::borrow(workspaces, threads), |window, settled| {
-        gave_up.fetch_or(!kernel.run((window, settled)), Relaxed);
+    parallel::for_each(tasks, parallel::borrow(workspaces, threads), |window, workspace| {
+        gave_up.fetch_or(!kernel.run((window, workspace)), Relaxed);
     });
     Ok((!gave_up.into_inner()).then_some(layout))
 }
@@ -121,13 +122,20 @@ impl<'a> Window<'a> {
     }
 }
 
-impl Task for (Window<'_>, &mut Vec<u64>) {
+/// What one thread keeps from window to window.
+#[derive(Default)]
+struct Workspace {
+    settled: Vec<u64>,
+    sorted: Vec<u64>,
+}
+
+impl Task for (Window<'_>, &mut Workspace) {
     /// Whether the window was written.
     type Output = bool;
 
     #[inline(always)]
     fn run<L: Lanes>(self, lanes: L) -> bool {
-        let (mut window, settled) = self;
+        let (mut window, Workspace { settled, sorted }) = self;
         let (extents, buckets) = (window.measure(), window.shared.layout.buckets.into());
         let start_of = |hash| {
             let (bucket, fraction) = scale(hash, buckets);
@@ -146,14 +154,15 @@ impl Task for (Window<'_>, &mut Vec<u64>) {
             if !window.shared.distinct && buckets <= WINDOW_BUCKETS as u64 {
                 return false;
             }
-            let mut hashes: Vec<u64> = window.runs().flatten().copied().collect();
-            hashes.sort_unstable();
-            if hashes.array_windows().any(|[one, next]| one == next) {
+            sorted.clear();
+            window.runs().for_each(|run| sorted.extend_from_slice(run));
+            sorted.sort_unstable();
+            if sorted.array_windows().any(|[one, next]| one == next) {
                 return false;
             }
             // Where keys outnumber slots, a row can walk to the window's end. In order, none goes far.
             let mut elimination = Elimination::new(lanes, settled, slots);
-            for few in hashes.chunks(32) {
+            for few in sorted.chunks(32) {
                 let rest = elimination.feed(few, start_of);
                 debug_assert!(rest.is_empty());
                 elimination.drain();

@@ -97,7 +97,8 @@ impl<const VECTORS: usize, const FRACTIONAL: bool> Probe for Columns<'_, VECTORS
             let terms = lanes.xor(lanes.and(ends, split), lanes.and(lanes.load(words(second)), whole));
             let odd = lanes.parity_on_top(terms);
             let is_narrow = group < layout.first_wide as usize;
-            let in_use = if vector + 1 < VECTORS { odd } else { lanes.set(self.in_use[usize::from(is_narrow)]) };
+            let in_use =
+                if vector + 1 < VECTORS { odd } else { lanes.set(self.in_use[usize::from(is_narrow)]) };
             // The first vector already rejects all but one absent key in 256.
             if !lanes.tops_disjoint(odd, in_use) {
                 return false;
