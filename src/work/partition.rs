@@ -75,6 +75,8 @@ impl Space {
         let room = chunk.len().min(mean + 5 * mean.isqrt() + 8);
         self.starts.clear();
         self.starts.extend((0..=ends.len()).map(|part| (part * room) as u32));
+        // Two parts take the most room, and a smaller set must not allocate again.
+        self.sorted.reserve((2 * chunk.len()).saturating_sub(self.sorted.len()));
         self.sorted.resize(self.sorted.len().max(ends.len() * room), 0);
         loop {
             ends.copy_from_slice(&self.starts[..ends.len()]);

@@ -14,7 +14,7 @@ use crate::format::fields::{Fields, record};
 use crate::format::header::Geometry;
 use crate::kernel::{Kernel, Reader};
 use crate::key::mix;
-use peel::Peeler;
+use peel::{Cell, Peeler};
 use probe::Fingerprints;
 
 /// Each attempt succeeds more often than not.
@@ -102,7 +102,8 @@ impl<S: Shape> Layout<S> {
 
     fn decode(geometry: &Geometry, payload_len: usize) -> Option<Self> {
         let mut fields = Fields(geometry);
-        let [seed, length, count, bits, mode] = [8, 4, 4, 1, 1].map(|width| fields.take(width));
+        let [seed, length, count, bits, mode] =
+            [fields.take(8), fields.take(4), fields.take(4), fields.take(1), fields.take(1)];
         let rehash = *[Rehash::None, Rehash::Seeded(seed), Rehash::Xorfilter(seed)].get(mode as usize)?;
         let layout = Self { shape: S::from_fields(length as u32, count as u32)?, rehash, bits: bits as u32 };
         (S::WIDTHS.contains(&layout.bits) && layout.payload_len() == payload_len as u64).then_some(layout)
@@ -164,7 +165,7 @@ impl<S: Shape> Family for Peeled<S> {
         Estimate { payload_len: layout.payload_len(), rate: rate_of(layout.bits) }
     }
 
-    fn build(&self, sizing: Sizing, job: Job<'_, '_>) -> Result<Geometry> {
+    fn build(&self, sizing: Sizing, mut job: Job<'_, '_>) -> Result<Geometry> {
         if job.hashes.is_empty() {
             return job.out.payload(0).map(|_| Geometry::default());
         }
@@ -172,9 +173,9 @@ impl<S: Shape> Family for Peeled<S> {
         while attempt < MAX_ATTEMPTS {
             let keys = job.hashes.len();
             let layout = Self::layout(sizing, keys as u64, attempt);
-            let (partition, peeler) = job.scratch.parts::<Peeler>();
-            if peeler.solve(job.kernel, job.hashes, partition, layout)? {
-                peeler.write(layout.bits, job.out.payload(layout.payload_len())?);
+            let peel =
+                if keys as u64 <= u32::MAX_KEYS { Peeler::<u32>::attempt } else { Peeler::<u64>::attempt };
+            if peel(&mut job, layout)? {
                 return Ok(layout.encode());
             }
             // Two copies of a key never peel. Without them, start over, so that they leave no trace.
