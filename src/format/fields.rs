@@ -4,7 +4,7 @@
 pub(crate) struct Fields<'a>(pub &'a [u8]);
 
 impl Fields<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, width: usize) -> u64 {
         let (field, rest) = self.0.split_at(width);
         let mut bytes = [0; 8];
@@ -20,7 +20,7 @@ impl Fields<'_> {
 }
 
 /// Lays `(value, width)` pairs out in a record, with zeros after them.
-#[inline]
+#[inline(always)]
 pub(crate) fn record<const LEN: usize>(fields: &[(u64, usize)]) -> [u8; LEN] {
     let (mut bytes, mut at) = ([0; LEN], 0);
     for &(value, width) in fields {

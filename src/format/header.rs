@@ -9,6 +9,8 @@ pub(crate) const MAGIC: [u8; 4] = *b"SEGF";
 const VERSION: u16 = 1;
 const GEOMETRY_AT: usize = 42;
 const CHECKSUM_AT: usize = 60;
+/// The CRC-32 of any bytes followed by their own. Whole vectors are quicker to check than 60 bytes.
+const CRC_RESIDUE: u32 = 0x2144_DF1C;
 
 /// The block is bound to the segment id in its header.
 const BOUND: u8 = 1;
@@ -93,8 +95,9 @@ impl Header {
     }
 
     /// Reads the fields without judging them, and says whether their checksum holds.
+    #[inline(always)]
     pub fn decode(block: &[u8]) -> Result<(Self, bool)> {
-        if !MAGIC.starts_with(&block[..block.len().min(MAGIC.len())]) {
+        if !block.starts_with(&MAGIC) && !MAGIC.starts_with(block) {
             return Err(Error::NotAFilter);
         }
         let Some(bytes) = block.first_chunk::<HEADER_LEN>() else {
@@ -116,12 +119,13 @@ impl Header {
             keys: fields.take(6),
             stored_len: fields.take(6),
             plain_len: fields.take(6),
-            geometry: std::array::from_fn(|at| bytes[GEOMETRY_AT + at]),
+            geometry: *bytemuck::from_bytes(&bytes[GEOMETRY_AT..CHECKSUM_AT]),
         };
-        Ok((header, crc32fast::hash(&bytes[..CHECKSUM_AT]).to_le_bytes() == bytes[CHECKSUM_AT..]))
+        Ok((header, crc32fast::hash(bytes) == CRC_RESIDUE))
     }
 
     /// Reads a header that is whole and that this version understands.
+    #[inline]
     pub fn parse(block: &[u8]) -> Result<Self> {
         let (header, intact) = Self::decode(block)?;
         // Every version keeps this checksum in its place, so damage is never taken for a new format.

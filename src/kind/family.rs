@@ -66,6 +66,27 @@ pub(crate) struct Job<'a, 'b> {
     pub threads: usize,
 }
 
+impl Job<'_, '_> {
+    /// For kinds in which a duplicate only wastes space. `insert_all` writes the payload, and returns how
+    /// many keys seemed to be there already.
+    ///
+    /// Deduplication costs more than such a build, so it waits until `rate` cannot explain that number.
+    pub fn insert_with_few_duplicates(
+        &mut self,
+        rate: impl FnOnce(u64) -> f64,
+        mut insert_all: impl FnMut(&[u64], &mut BlockWriter<'_>) -> Result<usize>,
+    ) -> Result<()> {
+        let (keys, repeats) = (self.hashes.len(), insert_all(self.hashes, self.out)?);
+        if repeats > 0 && repeats as f64 > keys as f64 * rate(keys as u64) {
+            self.scratch.deduplicate(self.hashes, self.threads);
+            if self.hashes.len() < keys {
+                insert_all(self.hashes, self.out)?;
+            }
+        }
+        Ok(())
+    }
+}
+
 /// Memory that a builder keeps from one build to the next.
 #[derive(Default)]
 pub(crate) struct Scratch {

@@ -81,18 +81,15 @@ impl Family for SplitBlock {
         Estimate { payload_len: blocks * VECTOR_BYTES as u64, rate: rate_at(keys as f64 / blocks as f64) }
     }
 
-    fn build(&self, sizing: Sizing, job: Job<'_, '_>) -> Result<Geometry> {
-        let mut insert_all = |hashes: &[u64]| {
-            let payload = job.out.payload(blocks_for(sizing, hashes.len() as u64) * VECTOR_BYTES as u64)?;
-            Ok::<_, Error>(job.kernel.run(Insert { blocks: payload.as_chunks_mut().0, hashes }))
-        };
-        // Deduplication costs more than the build, so it waits until more keys were already there than
-        // chance explains.
-        let (keys, repeats) = (job.hashes.len(), insert_all(job.hashes)?);
-        if repeats > 0 && repeats as f64 > keys as f64 * rate_at(BLOCK_BITS / bits_per_key(sizing)) {
-            job.scratch.deduplicate(job.hashes, job.threads);
-            insert_all(job.hashes)?;
-        }
+    fn build(&self, sizing: Sizing, mut job: Job<'_, '_>) -> Result<Geometry> {
+        let kernel = job.kernel;
+        job.insert_with_few_duplicates(
+            |keys| self.estimate(sizing, keys).rate,
+            |hashes, out| {
+                let payload = out.payload(blocks_for(sizing, hashes.len() as u64) * VECTOR_BYTES as u64)?;
+                Ok(kernel.run(Insert { blocks: payload.as_chunks_mut().0, hashes }))
+            },
+        )?;
         Ok(Geometry::default())
     }
 

@@ -23,6 +23,8 @@ impl Dedup {
         partition.split(hashes, parts, threads.min(parts), move |hash| scale(hash, parts as u64).0 as usize);
         for part in 0..parts {
             self.seen.clear();
+            // A longer part is one of many copies.
+            self.seen.reserve(partition.len_of(part).min(PART_LEN + PART_LEN / 8));
             for run in partition.runs(part) {
                 for hash in &mut hashes[run] {
                     *hash = select_unpredictable(self.seen.insert(*hash), *hash, marker);

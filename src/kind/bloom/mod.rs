@@ -39,12 +39,19 @@ impl Family for Bloom {
         Estimate { payload_len: shape.bytes(), rate: shape.rate_with(keys) }
     }
 
-    fn build(&self, sizing: Sizing, job: Job<'_, '_>) -> Result<Geometry> {
-        job.scratch.deduplicate(job.hashes, job.threads);
-        let shape = Shape::of(sizing, job.hashes.len() as u64);
-        let (words, _) = job.out.payload(shape.bytes())?.as_chunks_mut();
-        shape.insert_each(words, job.hashes, |_| ());
-        Ok(shape.encode())
+    fn build(&self, sizing: Sizing, mut job: Job<'_, '_>) -> Result<Geometry> {
+        let mut geometry = Geometry::default();
+        job.insert_with_few_duplicates(
+            |keys| self.estimate(sizing, keys).rate,
+            |hashes, out| {
+                let (shape, mut repeats) = (Shape::of(sizing, hashes.len() as u64), 0);
+                let (words, _) = out.payload(shape.bytes())?.as_chunks_mut();
+                shape.insert_each(words, hashes, |were_clear| repeats += usize::from(were_clear == 0));
+                geometry = shape.encode();
+                Ok(repeats)
+            },
+        )?;
+        Ok(geometry)
     }
 
     fn open<'a>(&self, stored: Stored<'a>, _: Kernel) -> Result<Arc<dyn Reader + 'a>> {

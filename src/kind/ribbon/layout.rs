@@ -29,9 +29,12 @@ impl Layout {
         record(&[(buckets.into(), 4), (groups.into(), 4), (first_wide.into(), 4), (columns.into(), 1)])
     }
 
+    #[inline]
     pub fn decode(geometry: &Geometry, keys: u64, payload_len: usize) -> Result<Self> {
         let mut fields = Fields(geometry);
-        let [buckets, groups, first_wide, columns] = [4, 4, 4, 1].map(|width| fields.take(width) as u32);
+        let [buckets, groups, first_wide] =
+            [fields.take(4), fields.take(4), fields.take(4)].map(|field| field as u32);
+        let columns = fields.take(1) as u32;
         let layout = Self { buckets, groups, first_wide, columns };
         let sound = if keys == 0 {
             layout == Self::default()
