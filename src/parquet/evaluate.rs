@@ -12,7 +12,7 @@ use super::table::{Shape, Stored};
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
 
-const MAX_DEPTH: usize = 256;
+const MAX_DEPTH: usize = 500;
 /// A step shows this many characters of a condition.
 const SHOWN_LEN: usize = 100;
 

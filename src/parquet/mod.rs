@@ -33,6 +33,7 @@ mod scan;
 mod schema;
 mod source;
 mod sql;
+mod syntax;
 mod table;
 
 pub use column_type::ColumnType;

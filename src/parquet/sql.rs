@@ -1,49 +1,19 @@
 //! From SQL to a predicate.
 
 use sqlparser::ast::{BinaryOperator, DataType, Expr, TimezoneInfo, TypedString, UnaryOperator, Value};
-use sqlparser::dialect::DuckDbDialect;
-use sqlparser::parser::Parser;
-use sqlparser::tokenizer::{Token, Tokenizer};
 
 use super::literal::Literal;
-use super::notation;
 use super::predicate::Predicate;
-use crate::error::{Error, Result};
-
-/// A chain of operators is a tree as deep as it is long, and dropping one recurses.
-const MAX_OPERATORS: usize = 10_000;
+use super::{notation, syntax};
+use crate::error::Result;
 
 impl Predicate {
     /// Reads the condition of a `WHERE` clause, in DuckDB's dialect.
     ///
     /// `=`, `IN`, `IS NULL`, `AND` and `OR` are kept, and every other part becomes [`Predicate::Other`].
     pub fn parse(sql: &str) -> Result<Self> {
-        let tokens = Tokenizer::new(&DuckDbDialect, sql).tokenize_with_location().map_err(not_sql)?;
-        let mut operators = 0;
-        let mut after_comma = false;
-        for token in
-            tokens.iter().map(|token| &token.token).filter(|token| !matches!(token, Token::Whitespace(_)))
-        {
-            let is_value = matches!(token, Token::Number(..) | Token::SingleQuotedString(_));
-            operators += usize::from(!(is_value || after_comma || *token == Token::Comma));
-            after_comma = *token == Token::Comma;
-        }
-        if operators > MAX_OPERATORS {
-            return Err(Error::Limit(format!(
-                "the condition has {operators} names and operators, and may have {MAX_OPERATORS}: \
-                 use IN, whose list may be of any length"
-            )));
-        }
-        let mut parser = Parser::new(&DuckDbDialect).with_tokens_with_locations(tokens);
-        let condition = parser.parse_expr().map_err(not_sql)?;
-        parser.expect_token(&Token::EOF).map_err(not_sql)?;
-        Ok(convert(&condition))
+        syntax::parse(sql, convert)
     }
-}
-
-fn not_sql(cause: impl ToString) -> Error {
-    let cause = cause.to_string().replace("sql parser error: ", "").replace(char::is_control, "\u{FFFD}");
-    Error::Invalid(format!("the condition is not valid SQL: {cause}"))
 }
 
 fn convert(condition: &Expr) -> Predicate {

@@ -170,14 +170,48 @@ fn long_conditions_work_and_endless_ones_are_refused() {
     assert_eq!(lake.kept(&format!("{}n = 4", "n = 0 OR ".repeat(3000))), "f:2");
     assert_eq!(lake.kept(&format!("n = {}1", "1 + ".repeat(9000))), "f:0,1,2");
     assert!(matches!(Predicate::parse(&"1 + ".repeat(100_000)), Err(Error::Limit(_))));
-    assert!(Predicate::parse(&format!("{}1{}", "(".repeat(2000), ")".repeat(2000))).is_err());
-    let deep = (0..300).fold(Predicate::is_null("x"), |inner, _| Predicate::And(vec![inner]));
+    let alternating = format!("{}n = 4{}", "n = 0 OR (n = 4 AND (".repeat(100), "))".repeat(100));
+    assert_eq!(lake.kept(&alternating), "f:2");
+    let (open, close) = ("(".repeat(2000), ")".repeat(2000));
+    assert!(matches!(Predicate::parse(&format!("{open}1{close}")), Err(Error::Limit(_))));
+    let deep = (0..600).fold(Predicate::is_null("x"), |inner, _| Predicate::And(vec![inner]));
     assert!(matches!(Index::folder(lake.data()).unwrap().prune(&deep), Err(Error::Limit(_))));
     for sql in ["", "x =", "x = 'A' garbage", "x = 'A", "x = 'A'; DROP TABLE t"] {
         assert!(
             lake.prune(sql).unwrap_err().to_string().starts_with("the condition is not valid SQL"),
             "{sql}"
         );
+    }
+}
+
+#[test]
+fn no_way_of_nesting_overflows_the_stack_or_takes_for_ever() {
+    for (start, open, middle, close) in [
+        ("", "f(", "x", ")"),
+        ("", "NOT ", "x", ""),
+        ("", "- ", "x", ""),
+        ("", "[", "x", "]"),
+        ("", "{'a': ", "x", "}"),
+        ("", "x IN (", "1", ")"),
+        ("", "CAST(", "x", " AS INT)"),
+        ("", "CASE WHEN ", "x", " THEN 1 END"),
+        ("", "(SELECT ", "1", ")"),
+        ("", "POSITION(", "x", ")"),
+        ("", "INTERVAL ", "1", ""),
+        ("EXISTS ", "(SELECT 1 FROM ", "t", ")"),
+        ("EXISTS (FROM ", "(", "t", ")"),
+        ("x::", "STRUCT(a ", "INT", ")"),
+    ] {
+        for depth in [3, 40, 160, 490, 1500] {
+            let whole = format!("{start}{}{middle}{}", open.repeat(depth), close.repeat(depth));
+            for sql in [&whole, &whole[..whole.len() - close.len() * depth]] {
+                let parsed = Predicate::parse(sql);
+                assert!(
+                    matches!(parsed, Ok(Predicate::Other(_)) | Err(Error::Invalid(_) | Error::Limit(_))),
+                    "{sql}"
+                );
+            }
+        }
     }
 }
 
