@@ -15,7 +15,7 @@ use pinned::Pinned;
 use crate::error::{Error, Result};
 use crate::format::atomic::{self, Access};
 use crate::format::header::{HEADER_LEN, Header};
-use crate::kernel::SharedReader;
+use crate::kernel::AnyReader;
 use crate::key::scheme::{Scheme, SchemeId};
 use crate::key::{Key, KeyHash, Secret, mix};
 use crate::kind::{Kind, Stored};
@@ -45,10 +45,10 @@ use crate::kind::{Kind, Stored};
 #[derive(Clone)]
 #[repr(C)] // Keeps all that a probe reads at the front.
 pub struct Filter<'a> {
-    /// Points into `block` or `inflated`, so it comes first and is dropped first.
-    reader: SharedReader<'a>,
     /// The scheme whose [`KeyHash`]es it holds. A keyed filter has none.
     hashed_as: Option<SchemeId>,
+    /// Points into `block` or `inflated`, so it comes before them and is dropped first.
+    reader: AnyReader<'a>,
     scheme: SchemeId,
     kind: Kind,
     secret: Option<Secret>,

@@ -8,7 +8,7 @@ use super::pinned::Pinned;
 use crate::error::{Error, Result};
 use crate::format::header::{HEADER_LEN, Header};
 use crate::format::{codec, file};
-use crate::kernel::{Kernel, SharedReader};
+use crate::kernel::Kernel;
 use crate::key::Secret;
 use crate::kind::{Kind, Stored};
 
@@ -107,7 +107,7 @@ impl OpenOptions {
             (secret, payload) = (Some(Secret::new(*bytes)), rest);
         }
         let stored = Stored { keys: header.keys, geometry: header.geometry, payload };
-        let reader = SharedReader::new(kind.family().open(stored, self.kernel)?);
+        let reader = kind.family().open(stored, self.kernel)?;
         let hashed_as = secret.is_none().then_some(scheme);
         Ok(Filter { reader, hashed_as, scheme, kind, secret, header, block, inflated })
     }

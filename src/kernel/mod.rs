@@ -1,6 +1,7 @@
 //! Instruction sets. Each algorithm is written once over [`Lanes`], and compiled for each of them.
 #![allow(unsafe_code, reason = "kernels")]
 
+mod any_reader;
 mod hoist;
 mod portable;
 mod probe;
@@ -10,11 +11,12 @@ mod tests;
 mod x86;
 
 use std::fmt;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
+pub(crate) use any_reader::AnyReader;
 pub(crate) use hoist::for_each_hoisted;
 pub(crate) use portable::{Portable, advance_one};
-pub(crate) use probe::{Probe, Reader, SharedReader, prefetch};
+pub(crate) use probe::{Probe, Reader, prefetch};
 
 /// An instruction set that this CPU has. All give the same bytes and answers, at different speeds.
 ///
@@ -70,13 +72,14 @@ impl Kernel {
     }
 
     /// Compiles a kind's probe for this kernel, so that each call is one indirect jump.
-    pub(crate) fn bind<'a>(self, probe: impl Probe + 'a) -> Arc<dyn Reader + 'a> {
+    #[inline(always)]
+    pub(crate) fn bind<'a>(self, probe: impl Probe + 'a) -> AnyReader<'a> {
         match self.0 {
             #[cfg(target_arch = "x86_64")]
-            Choice::Avx512(lanes) => Arc::new(probe::Bound { lanes, probe }),
+            Choice::Avx512(lanes) => AnyReader::new(probe::Bound { lanes, probe }),
             #[cfg(target_arch = "x86_64")]
-            Choice::Avx2(lanes) => Arc::new(probe::Bound { lanes, probe }),
-            Choice::Portable => Arc::new(probe::Bound { lanes: Portable, probe }),
+            Choice::Avx2(lanes) => AnyReader::new(probe::Bound { lanes, probe }),
+            Choice::Portable => AnyReader::new(probe::Bound { lanes: Portable, probe }),
         }
     }
 }

@@ -1,13 +1,10 @@
 //! Single and batched probing, written once for every kind and kernel.
 
-use std::ptr::NonNull;
-use std::sync::Arc;
-
 use super::Lanes;
 use super::portable::Portable;
 
 /// How one kind tests a hash. The methods must be `#[inline(always)]`.
-pub(crate) trait Probe: Send + Sync {
+pub(crate) trait Probe: Clone + Send + Sync {
     /// Where a hash leads.
     type Place: Copy + Default;
     /// Whether locating is so long a chain that it pays to run ahead even when nothing misses the cache.
@@ -38,45 +35,7 @@ pub(crate) trait Reader: Send + Sync {
     fn describe(&self) -> String;
 }
 
-/// A shared reader, with its address worked out once: finding it inside an `Arc<dyn _>` on each probe
-/// would take a fifth of the quickest one's time.
 #[derive(Clone)]
-pub(crate) struct SharedReader<'a> {
-    reader: NonNull<dyn Reader + 'a>,
-    owner: Arc<dyn Reader + 'a>,
-}
-
-// SAFETY: it is an `Arc` of something `Send` and `Sync`, and a shared pointer into it.
-unsafe impl Send for SharedReader<'_> {}
-// SAFETY: as above.
-unsafe impl Sync for SharedReader<'_> {}
-
-impl<'a> SharedReader<'a> {
-    pub fn new(owner: Arc<dyn Reader + 'a>) -> Self {
-        Self { reader: NonNull::from(&*owner), owner }
-    }
-
-    #[inline(always)]
-    pub fn may_contain(&self, hash: u64) -> bool {
-        // SAFETY: `owner` keeps the reader alive, and `one` asks nothing.
-        unsafe { self.reader.as_ref().one(hash) }
-    }
-
-    #[inline(always)]
-    pub fn may_contain_batch(&self, hashes: &[u64], answers: &mut [bool]) {
-        // SAFETY: `many` asks nothing.
-        unsafe { self.owner.many(hashes, answers) }
-    }
-
-    pub fn expected_rate(&self) -> f64 {
-        self.owner.expected_rate()
-    }
-
-    pub fn describe(&self) -> String {
-        self.owner.describe()
-    }
-}
-
 pub(super) struct Bound<L, P> {
     pub lanes: L,
     pub probe: P,

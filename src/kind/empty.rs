@@ -3,6 +3,7 @@
 
 use crate::kernel::{Lanes, Probe};
 
+#[derive(Clone)]
 pub(super) struct Empty;
 
 impl Probe for Empty {

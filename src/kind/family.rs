@@ -1,12 +1,11 @@
 //! What a kind must do, and what it is given to do it with.
 
 use std::any::Any;
-use std::sync::Arc;
 
 use crate::error::{Error, Result};
 use crate::format::header::Geometry;
 use crate::format::writer::BlockWriter;
-use crate::kernel::{Kernel, Reader};
+use crate::kernel::{AnyReader, Kernel};
 use crate::work::dedup::Dedup;
 use crate::work::partition::Partition;
 
@@ -28,7 +27,7 @@ pub(crate) trait Family: Sync {
     fn build(&self, sizing: Sizing, job: Job<'_, '_>) -> Result<Geometry>;
 
     /// Checks in O(1) that no probe can read out of bounds, whatever the payload holds.
-    fn open<'a>(&self, stored: Stored<'a>, kernel: Kernel) -> Result<Arc<dyn Reader + 'a>>;
+    fn open<'a>(&self, stored: Stored<'a>, kernel: Kernel) -> Result<AnyReader<'a>>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,12 +1,10 @@
 //! Parquet's split-block Bloom filter: a key sets one bit in each of the eight words of one block.
 #![allow(unsafe_code, reason = "kernel")]
 
-use std::sync::Arc;
-
 use super::{Estimate, Family, Job, Sizing, Stored};
 use crate::error::{Error, Result};
 use crate::format::header::Geometry;
-use crate::kernel::{Kernel, LANES, Lanes, Probe, Reader, Task, VECTOR_BYTES, for_each_hoisted, prefetch};
+use crate::kernel::{AnyReader, Kernel, LANES, Lanes, Probe, Task, VECTOR_BYTES, for_each_hoisted, prefetch};
 
 /// From the Parquet format's specification.
 const SALTS: [u32; LANES] =
@@ -93,7 +91,7 @@ impl Family for SplitBlock {
         Ok(Geometry::default())
     }
 
-    fn open<'a>(&self, stored: Stored<'a>, kernel: Kernel) -> Result<Arc<dyn Reader + 'a>> {
+    fn open<'a>(&self, stored: Stored<'a>, kernel: Kernel) -> Result<AnyReader<'a>> {
         match stored.payload.as_chunks() {
             (blocks, [])
                 if (1..1 << 31).contains(&(blocks.len() as u64))
@@ -152,6 +150,7 @@ fn insert<L: Lanes>(lanes: L, blocks: &mut [Block], hash: u64) -> bool {
 }
 
 /// At least one block, and fewer than 2^31.
+#[derive(Clone)]
 struct Blocks<'a> {
     blocks: &'a [Block],
     keys: u64,

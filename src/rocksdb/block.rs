@@ -4,7 +4,7 @@
 
 use crate::error::{Error, Result};
 use crate::format::header::{Geometry, HEADER_LEN, Header};
-use crate::kernel::{Kernel, SharedReader};
+use crate::kernel::{AnyReader, Kernel};
 use crate::key::KeyHash;
 use crate::key::scheme::Bytes;
 use crate::kind::{Kind, Stored};
@@ -69,7 +69,7 @@ fn checksum(block: &[u8]) -> [u8; 4] {
 }
 
 /// An open block.
-pub(super) struct Block<'a>(SharedReader<'a>);
+pub(super) struct Block<'a>(AnyReader<'a>);
 
 impl<'a> Block<'a> {
     /// Opens a block in O(1), or gives `None` for one that is RocksDB's own.
@@ -91,7 +91,7 @@ impl<'a> Block<'a> {
             return Err(Error::Damaged("the checksum of a filter block's footer does not match".into()));
         }
         let stored = Stored { keys: u32::from_le_bytes(keys).into(), geometry, payload };
-        Ok(Some(Self(SharedReader::new(Kind::from_code(kind)?.family().open(stored, Kernel::default())?))))
+        Ok(Some(Self(Kind::from_code(kind)?.family().open(stored, Kernel::default())?)))
     }
 
     #[inline(always)]

@@ -25,6 +25,7 @@ pub(crate) struct Stage<'a> {
     pub words: &'a [Word],
 }
 
+#[derive(Clone)]
 pub(crate) enum Layout<'a> {
     Fixed(Stage<'a>),
     Scalable(Plan, Vec<Stage<'a>>),

@@ -10,8 +10,6 @@ mod shape;
 mod stages;
 mod words;
 
-use std::sync::Arc;
-
 pub(crate) use layout::{Layout, Stage};
 pub(crate) use sequence::Stepping;
 pub use shape::Shape;
@@ -22,7 +20,7 @@ pub(crate) use words::{BATCH, Word, Words, any_stage_contains, count_ones};
 use super::{Estimate, Family, Job, Sizing, Stored};
 use crate::error::Result;
 use crate::format::header::Geometry;
-use crate::kernel::{Kernel, Reader};
+use crate::kernel::{AnyReader, Kernel};
 
 pub(super) struct Bloom;
 
@@ -54,7 +52,7 @@ impl Family for Bloom {
         Ok(geometry)
     }
 
-    fn open<'a>(&self, stored: Stored<'a>, _: Kernel) -> Result<Arc<dyn Reader + 'a>> {
-        Ok(Arc::new(Layout::decode(stored)?))
+    fn open<'a>(&self, stored: Stored<'a>, _: Kernel) -> Result<AnyReader<'a>> {
+        Ok(AnyReader::new(Layout::decode(stored)?))
     }
 }

@@ -5,14 +5,13 @@ mod peel;
 mod probe;
 
 use std::marker::PhantomData;
-use std::sync::Arc;
 
 use super::empty::Empty;
 use super::{Estimate, Family, Job, Sizing, Stored};
 use crate::error::{Error, Result};
 use crate::format::fields::{Fields, record};
 use crate::format::header::Geometry;
-use crate::kernel::{Kernel, Reader};
+use crate::kernel::{AnyReader, Kernel};
 use crate::key::mix;
 use peel::{Cell, Peeler};
 use probe::Fingerprints;
@@ -187,7 +186,7 @@ impl<S: Shape> Family for Peeled<S> {
         Err(Error::BuildFailed { attempts: MAX_ATTEMPTS })
     }
 
-    fn open<'a>(&self, stored: Stored<'a>, kernel: Kernel) -> Result<Arc<dyn Reader + 'a>> {
+    fn open<'a>(&self, stored: Stored<'a>, kernel: Kernel) -> Result<AnyReader<'a>> {
         let Stored { keys, geometry, payload } = stored;
         if keys == 0 && payload.is_empty() && geometry == Geometry::default() {
             return Ok(kernel.bind(Empty));

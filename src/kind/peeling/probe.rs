@@ -4,6 +4,7 @@
 use super::{Layout, Shape, fingerprint, rate_of};
 use crate::kernel::{Lanes, Probe, prefetch};
 
+#[derive(Clone)]
 pub(super) struct Fingerprints<'a, S, const BYTES: usize> {
     layout: Layout<S>,
     slots: &'a [[u8; BYTES]],

@@ -14,12 +14,10 @@ mod solve;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
-
 use super::{Estimate, Family, Job, Sizing, Stored};
 use crate::error::Result;
 use crate::format::header::Geometry;
-use crate::kernel::{Kernel, Reader};
+use crate::kernel::{AnyReader, Kernel};
 use crate::key::mix::GOLDEN;
 use size::Width;
 
@@ -46,7 +44,7 @@ impl Family for Ribbon {
         Ok(build::build(Width::of(sizing), job)?.encode())
     }
 
-    fn open<'a>(&self, stored: Stored<'a>, kernel: Kernel) -> Result<Arc<dyn Reader + 'a>> {
+    fn open<'a>(&self, stored: Stored<'a>, kernel: Kernel) -> Result<AnyReader<'a>> {
         probe::open(stored, kernel)
     }
 }

@@ -1,17 +1,15 @@
 //! Probing: a key may be present when its row has even parity against every column.
 #![allow(unsafe_code, reason = "kernel")]
 
-use std::sync::Arc;
-
 use super::buckets::Table;
 use super::layout::{GROUP_SLOTS, Layout};
 use super::row_of;
 use crate::error::Result;
-use crate::kernel::{Kernel, LANES, Lanes, Probe, Reader, VECTOR_BYTES, prefetch};
+use crate::kernel::{AnyReader, Kernel, LANES, Lanes, Probe, VECTOR_BYTES, prefetch};
 use crate::kind::Stored;
 use crate::kind::empty::Empty;
 
-pub(super) fn open(stored: Stored<'_>, kernel: Kernel) -> Result<Arc<dyn Reader + '_>> {
+pub(super) fn open(stored: Stored<'_>, kernel: Kernel) -> Result<AnyReader<'_>> {
     let layout = Layout::decode(&stored.geometry, stored.keys, stored.payload.len())?;
     Ok(match ((layout.columns as usize).div_ceil(LANES), layout.first_wide > 0) {
         (0, _) => kernel.bind(Empty),
@@ -32,22 +30,25 @@ const FROM_SLOT: [u32; GROUP_SLOTS] = {
     masks
 };
 
+/// From `n` on, these are the top bits of all lanes but the last `n`.
+const TOPS: &[[u32; LANES]; 2] = &[[1 << 31; LANES], [0; LANES]];
+
 /// A ribbon whose groups fit `VECTORS` vectors, and may be of two widths if `FRACTIONAL`.
+#[derive(Clone)]
 struct Columns<'a, const VECTORS: usize, const FRACTIONAL: bool> {
     layout: Layout,
     last_start: u32,
     table: Table<'a>,
     payload: &'a [u8],
-    /// Which lanes of the last vector hold columns, in a wide group and in a narrow one.
-    in_use: [[u32; LANES]; 2],
+    /// Which lanes of the last vector hold columns: in a wide group, and from the second on in a narrow one.
+    in_use: &'static [u32; LANES + 1],
 }
 
 impl<'a, const VECTORS: usize, const FRACTIONAL: bool> Columns<'a, VECTORS, FRACTIONAL> {
     /// `layout` must have been decoded for this payload.
     fn new(layout: Layout, payload: &'a [u8]) -> Self {
-        let last_lanes = layout.columns as usize - (VECTORS - 1) * LANES;
-        let in_use =
-            [last_lanes, last_lanes - 1].map(|used| std::array::from_fn(|lane| u32::from(lane < used) << 31));
+        let spare_lanes = VECTORS * LANES - layout.columns as usize;
+        let in_use = TOPS.as_flattened()[spare_lanes..].first_chunk().expect("some lane holds a column");
         let table = Table::new(&payload[layout.words_len() as usize..], layout.buckets.into());
         Self { layout, last_start: layout.starts() - 1, table, payload, in_use }
     }
@@ -96,9 +97,9 @@ impl<const VECTORS: usize, const FRACTIONAL: bool> Probe for Columns<'_, VECTORS
             let ends = lanes.xor(third, lanes.and(lanes.xor(first, third), in_first));
             let terms = lanes.xor(lanes.and(ends, split), lanes.and(lanes.load(words(second)), whole));
             let odd = lanes.parity_on_top(terms);
-            let is_narrow = group < layout.first_wide as usize;
             let in_use =
-                if vector + 1 < VECTORS { odd } else { lanes.set(self.in_use[usize::from(is_narrow)]) };
+                self.in_use.as_slice().array_windows().nth(usize::from(group < layout.first_wide as usize));
+            let in_use = if vector + 1 < VECTORS { odd } else { lanes.set(*in_use.expect("there are two")) };
             // The first vector already rejects all but one absent key in 256.
             if !lanes.tops_disjoint(odd, in_use) {
                 return false;
