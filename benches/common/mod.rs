@@ -1,6 +1,8 @@
 //! What the benchmarks share: keys, timing side by side, and the line that each goal prints.
 #![allow(dead_code, reason = "each benchmark uses a part")]
 
+pub mod key_sets;
+
 use std::fmt::Display;
 use std::time::Instant;
 

@@ -53,6 +53,11 @@ fn write(path: &Path, file: u64) {
         ("millis", numbers(&mut random(!file).map(|draw| draw >> 54))),
     ])
     .unwrap();
+    write_batch(path, &batch);
+}
+
+/// With Bloom filters on `trace_id`.
+pub fn write_batch(path: &Path, batch: &RecordBatch) {
     let properties = WriterProperties::builder()
         .set_compression(Compression::SNAPPY)
         .set_max_row_group_row_count(Some(GROUP_ROWS))
@@ -61,6 +66,6 @@ fn write(path: &Path, file: u64) {
         .set_column_bloom_filter_max_ndv("trace_id".into(), GROUP_ROWS as u64);
     let mut writer =
         ArrowWriter::try_new(File::create(path).unwrap(), batch.schema(), Some(properties.build())).unwrap();
-    writer.write(&batch).unwrap();
+    writer.write(batch).unwrap();
     writer.close().unwrap();
 }

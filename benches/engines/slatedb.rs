@@ -24,13 +24,17 @@ fn keys(seed: u64, count: usize) -> Vec<Bytes> {
     random(seed).take(count).map(|number| format!("{number:016x}").into()).collect()
 }
 
-fn build(policy: &dyn FilterPolicy, entries: &[RowEntry]) -> Arc<dyn Filter> {
+pub fn entry(key: Bytes) -> RowEntry {
+    RowEntry { key, value: ValueDeletable::Tombstone, seq: 0, create_ts: None, expire_ts: None }
+}
+
+pub fn build(policy: &dyn FilterPolicy, entries: &[RowEntry]) -> Arc<dyn Filter> {
     let mut builder = policy.builder();
     entries.iter().for_each(|entry| builder.add_entry(entry));
     builder.build()
 }
 
-fn rate(filter: &dyn Filter, absent: &[FilterQuery]) -> f64 {
+pub fn rate(filter: &dyn Filter, absent: &[FilterQuery]) -> f64 {
     absent.iter().filter(|query| filter.might_match(query)).count() as f64 / absent.len() as f64
 }
 
@@ -56,7 +60,7 @@ async fn read(db: &Db, keys: impl Iterator<Item = &Bytes>, exist: bool) {
 }
 
 /// Times the Bloom filter, then ours, and returns our time over its time.
-fn compare<T>(name: &str, rounds: usize, count: usize, pair: &[T; 2], work: impl Fn(&T)) -> f64 {
+pub fn compare<T>(name: &str, rounds: usize, count: usize, pair: &[T; 2], work: impl Fn(&T)) -> f64 {
     let times = race(rounds, &mut [&mut || work(&pair[0]), &mut || work(&pair[1])]);
     println!(
         "{name}: Bloom {:.1} ns a key, segfilter {:.1}",
@@ -69,14 +73,7 @@ fn compare<T>(name: &str, rounds: usize, count: usize, pair: &[T; 2], work: impl
 pub fn run(runtime: &Runtime) {
     let (present, absent) = (keys(1, TABLES * TABLE_KEYS), keys(2, 2_000_000));
     let queries: Vec<_> = absent.iter().cloned().map(FilterQuery::point).collect();
-    let entry = |key: &Bytes| RowEntry {
-        key: key.clone(),
-        value: ValueDeletable::Tombstone,
-        seq: 0,
-        create_ts: None,
-        expire_ts: None,
-    };
-    let entries: Vec<_> = present[..TABLE_KEYS].iter().map(entry).collect();
+    let entries: Vec<_> = present[..TABLE_KEYS].iter().cloned().map(entry).collect();
 
     let bloom: Arc<dyn FilterPolicy> = Arc::new(BloomFilterPolicy::new(10));
     let same_rate = Policy::with_rate(Kind::Ribbon, rate(&*build(&*bloom, &entries), &queries)).unwrap();

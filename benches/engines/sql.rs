@@ -16,7 +16,11 @@ use crate::s3::Server;
 const LOOKUPS: usize = 10;
 
 /// The stock session, then ours.
-fn sessions(runtime: &Runtime, folder: &str, store: Option<&Arc<dyn ObjectStore>>) -> [SessionContext; 2] {
+pub fn sessions(
+    runtime: &Runtime,
+    folder: &str,
+    store: Option<&Arc<dyn ObjectStore>>,
+) -> [SessionContext; 2] {
     let [stock, indexed] = [(); 2].map(|()| SessionContext::new());
     for (context, store) in [&stock, &indexed].into_iter().zip(store.into_iter().cycle()) {
         context.register_object_store(&"s3://lake".parse().unwrap(), store.clone());
@@ -26,7 +30,7 @@ fn sessions(runtime: &Runtime, folder: &str, store: Option<&Arc<dyn ObjectStore>
     [stock, indexed]
 }
 
-fn query(runtime: &Runtime, context: &SessionContext, sql: &str) -> Vec<RecordBatch> {
+pub fn query(runtime: &Runtime, context: &SessionContext, sql: &str) -> Vec<RecordBatch> {
     runtime.block_on(async { context.sql(sql).await?.collect().await }).unwrap()
 }
 
@@ -66,7 +70,7 @@ pub fn unaided(runtime: &Runtime) {
     ] {
         assert_eq!(query(runtime, &stock, sql), query(runtime, &indexed, sql));
         let times = race(
-            15,
+            30,
             &mut [&mut || drop(query(runtime, &stock, sql)), &mut || drop(query(runtime, &indexed, sql))],
         );
         println!("{name}: stock {:.1} ms, segfilter {:.1} ms", times[0] / 1e6, times[1] / 1e6);

@@ -1,50 +1,62 @@
 //! Keys as engines have them, hashing included, and many filters probed cold. No goals: it shows gaps.
 
 use std::hint::black_box;
+use std::process::Command;
 
-use segfilter::{Builder, Key, Kind};
+use segfilter::KeyHash;
 
+use crate::common::key_sets::{KeySet, key_sets};
 use crate::common::random;
-use crate::contestants::{self, Entry, Times, policy};
+use crate::contestants::{self, Entry, Times};
 
 const COUNT: usize = 1_000_000;
 
-fn build_each_kind<K: Key>(title: &str, keys: &[K], per_filter: usize) {
-    let entries = Kind::ALL.iter().map(|&kind| -> Entry<'_> {
-        let (mut builder, mut block) = (Builder::new(policy(kind)), Vec::new());
-        let build = move || {
-            for keys in keys.chunks(per_filter) {
-                block.clear();
-                builder.extend(keys);
-                builder.finish_into(&mut block).unwrap();
-            }
-        };
-        (kind.name().into(), Box::new(build))
-    });
-    Times::race(3, keys.len(), entries.collect()).print(format_args!("build, {title}, ns/key"));
+fn hashes(keys: &[String]) -> Vec<u64> {
+    keys.iter().map(|key| KeyHash::of(key).to_bits()).collect()
 }
 
-pub fn run() {
-    let texts = |count, text: fn(u64) -> String| random(1).take(count).map(text).collect::<Vec<_>>();
-    build_each_kind(
-        "URLs",
-        &texts(COUNT, |id| format!("https://example.com/{}/item?id={id}", id % 977)),
-        COUNT,
-    );
-    build_each_kind(
-        "UUIDs",
-        &texts(COUNT, |id| format!("{:08x}-0000-4000-8000-{:012x}", id >> 32, id >> 16)),
-        COUNT,
-    );
-    build_each_kind("1 KB keys", &texts(COUNT / 10, |id| format!("{id:01024}")), COUNT);
-    build_each_kind("sequential integers", &(0..COUNT).collect::<Vec<_>>(), COUNT);
-    build_each_kind(
-        "90% duplicates",
-        &random(1).take(COUNT).map(|id| id % 100_000).collect::<Vec<_>>(),
-        COUNT,
-    );
-    build_each_kind("ten keys a filter", &contestants::keys(COUNT / 10), 10);
+fn through_the_library(set: &KeySet) {
+    let all = contestants::all();
+    let build = |contestant: &contestants::Contestant, keys| {
+        let mut hashes = hashes(keys);
+        // It cannot build otherwise.
+        if contestant.name == "xorf" && set.name == "90% duplicates" {
+            hashes.sort_unstable();
+            hashes.dedup();
+        }
+        (contestant.build)(&hashes)
+    };
+    let builds = all.iter().map(|contestant| -> Entry<'_> {
+        let each = move || set.segments().for_each(|keys| drop(black_box(build(contestant, keys))));
+        (contestant.name.clone(), Box::new(each))
+    });
+    Times::race(3, set.present.len(), builds.collect()).print(format_args!("{}, build, ns/key", set.name));
+    let probes = all.iter().map(|contestant| -> Entry<'_> {
+        let filter = build(contestant, &set.present[..set.per_segment]);
+        let each = move || {
+            _ = black_box(set.absent.chunks(64).map(|keys| filter.count(&hashes(keys))).sum::<usize>())
+        };
+        (contestant.name.clone(), Box::new(each))
+    });
+    Times::race(3, set.absent.len(), probes.collect()).print(format_args!("{}, probe, ns", set.name));
+}
 
+fn through_the_tool(set: &KeySet) {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("keys"), set.present[..set.per_segment].join("\n")).unwrap();
+    let tool = env!("CARGO_BIN_EXE_segfilter");
+    let commands =
+        [(tool, "build keys -o filter"), (tool, "query filter --from keys --count"), ("grep", "-c . keys")];
+    let entries = commands.map(|(program, arguments)| -> Entry<'_> {
+        let mut command = Command::new(program);
+        command.args(arguments.split(' ')).current_dir(&folder).env("LC_ALL", "C");
+        let name = if program == tool { &arguments[..5] } else { "grep -c" };
+        (name.into(), Box::new(move || assert!(command.output().unwrap().status.success())))
+    });
+    Times::race(5, 1_000_000, entries.into()).print(format_args!("{}, one process, ms", set.name));
+}
+
+fn cold_filters() {
     let keys = contestants::keys(10_000 * 2_000);
     let queries: Vec<_> = random(2).take(COUNT).collect();
     let entries = contestants::all().into_iter().map(|contestant| -> Entry<'_> {
@@ -58,4 +70,12 @@ pub fn run() {
     });
     Times::race(3, COUNT, entries.collect())
         .print(format_args!("probe, one of 10,000 filters of 2,000 keys, ns"));
+}
+
+pub fn run() {
+    for set in key_sets(COUNT, 10_000) {
+        through_the_library(&set);
+        through_the_tool(&set);
+    }
+    cold_filters();
 }

@@ -1,4 +1,4 @@
-//! Mutable Bloom filters beside their peers. Sections: `bloom`, `concurrent`, `scalable` and `redis`.
+//! Mutable Bloom filters beside their peers. Sections: `bloom`, `concurrent`, `scalable`, `redis` and `keys`.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -9,6 +9,7 @@ mod scalable;
 #[allow(dead_code, reason = "the tests use the rest")]
 mod server;
 mod shared;
+mod varied;
 
 const RATE: f64 = 0.01;
 const SIZES: [usize; 4] = [10_000, 100_000, 1_000_000, 10_000_000];
@@ -30,11 +31,12 @@ fn passing(keys: &[Key], mut passes: impl FnMut(&Key) -> bool) -> usize {
 }
 
 fn main() {
-    let sections: [(&str, fn()); 4] = [
+    let sections: [(&str, fn()); 5] = [
         ("bloom", fixed::run),
         ("concurrent", concurrent::run),
         ("scalable", scalable::run),
         ("redis", shared::run),
+        ("keys", varied::run),
     ];
     for (name, run) in sections {
         if common::wanted(name) {

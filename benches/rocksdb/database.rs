@@ -37,10 +37,10 @@ pub fn open(path: &Path, policy: &str, prefixes: bool) -> (DB, Cache) {
 }
 
 /// Fills the memtable.
-pub fn put(db: &DB, keys: impl Iterator<Item = Key>) {
+pub fn put(db: &DB, keys: impl Iterator<Item: AsRef<[u8]>>) {
     let (mut batch, mut options) = (WriteBatch::default(), WriteOptions::default());
     options.disable_wal(true);
-    keys.for_each(|key| batch.put(key, key));
+    keys.for_each(|key| batch.put(&key, &key));
     db.write_opt(batch, &options).unwrap();
 }
 

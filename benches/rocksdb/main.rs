@@ -1,11 +1,12 @@
 //! Our filter policy beside RocksDB's Bloom and Ribbon, at RocksDB's rate for 10 bits a key.
 //!
-//! `cargo bench --features rocksdb --bench rocksdb [-- interfaces writes reads seeks]`
+//! `cargo bench --features rocksdb --bench rocksdb [-- interfaces writes reads seeks keys]`
 
 #[path = "../common/mod.rs"]
 mod common;
 mod database;
 mod interfaces;
+mod keys;
 mod reads;
 mod writes;
 
@@ -16,11 +17,12 @@ const OURS: &str = "segfilter:ribbon:fpr:0.0096";
 
 fn main() {
     segfilter::rocksdb::register().unwrap();
-    let sections: [(_, fn()); 4] = [
+    let sections: [(_, fn()); 5] = [
         ("interfaces", interfaces::run),
         ("writes", writes::run),
         ("reads", reads::point_reads),
         ("seeks", reads::prefix_seeks),
+        ("keys", keys::run),
     ];
     for (name, run) in sections {
         if common::wanted(name) {
