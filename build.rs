@@ -31,9 +31,10 @@ fn compile_shim() {
         .files(["src/rocksdb/shim/policy.cc", "src/rocksdb/shim/tables.cc"])
         .compile("segfilter_shim");
 
-    // Only the benchmark links this, and crates that depend on us do not compile it.
-    if option_env!("CARGO_PRIMARY_PACKAGE").is_some() {
-        println!("cargo::rerun-if-changed=benches/rocksdb/interfaces.cc");
-        base.file("benches/rocksdb/interfaces.cc").cargo_metadata(false).compile("segfilter_bench");
+    // Only the benchmark links this. Crates that depend on us do not compile it, and the package lacks it.
+    let bench = "benches/rocksdb/interfaces.cc";
+    if option_env!("CARGO_PRIMARY_PACKAGE").is_some() && PathBuf::from(bench).exists() {
+        println!("cargo::rerun-if-changed={bench}");
+        base.file(bench).cargo_metadata(false).compile("segfilter_bench");
     }
 }

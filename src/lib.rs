@@ -21,6 +21,7 @@
 //! A [`Policy`] says what to build, a [`Builder`] builds it, and a [`Filter`] reads any [`Kind`] in
 //! place. [`mutable`] has Bloom filters that keep taking keys, and the [`catalog`] finds a key among
 //! thousands of segments in one lookup. The other modules each plug into one outside system.
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod builder;
 mod error;
