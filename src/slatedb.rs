@@ -25,23 +25,23 @@ use bytes::BufMut;
 
 use crate::{Builder, Error, Filter, KeyHash, Policy};
 
-/// Gives each SlateDB table a filter of any [`Policy`]. Clones share their [`failures`](Self::failures).
+/// Gives each SlateDB table a filter of any [`Policy`]. Clones share their [`faults`](Self::faults).
 #[derive(Clone)]
 pub struct SegfilterPolicy {
     policy: Policy,
     coverage: Coverage,
     name: String,
-    failures: Arc<Mutex<Failures>>,
+    faults: Arc<Mutex<Faults>>,
 }
 
 /// The filters that could not be built or decoded. Each matches everything, so its table is always read.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub struct Failures {
+pub struct Faults {
     /// How many times it has happened.
     pub count: u64,
     /// Why it last happened.
-    pub last: Option<Arc<Error>>,
+    pub latest: Option<Arc<Error>>,
 }
 
 /// What a filter holds of each key. It must be the same when reading as when writing.
@@ -76,7 +76,7 @@ impl SegfilterPolicy {
     /// Filters whole keys. The policy may change between runs: each block says how to read it.
     pub fn new(policy: Policy) -> Self {
         let coverage = Coverage { whole_keys: true, extractor: None };
-        Self { policy, name: coverage.name(), coverage, failures: Arc::default() }
+        Self { policy, name: coverage.name(), coverage, faults: Arc::default() }
     }
 
     /// Also stores each key's prefix, so that prefix scans skip tables.
@@ -94,18 +94,18 @@ impl SegfilterPolicy {
     }
 
     /// What has gone wrong so far. SlateDB gives a policy no way to return an error.
-    pub fn failures(&self) -> Failures {
-        self.lock_failures().clone()
+    pub fn faults(&self) -> Faults {
+        self.lock_faults().clone()
     }
 
-    fn lock_failures(&self) -> MutexGuard<'_, Failures> {
-        self.failures.lock().unwrap_or_else(PoisonError::into_inner)
+    fn lock_faults(&self) -> MutexGuard<'_, Faults> {
+        self.faults.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn table_filter(&self, filter: Result<Filter<'static>, Error>) -> Arc<dyn filter_policy::Filter> {
         let filter = filter.map_err(|error| {
-            let mut failures = self.lock_failures();
-            *failures = Failures { count: failures.count + 1, last: Some(Arc::new(error)) };
+            let mut faults = self.lock_faults();
+            *faults = Faults { count: faults.count + 1, latest: Some(Arc::new(error)) };
         });
         Arc::new(TableFilter { filter: filter.ok(), coverage: self.coverage.clone() })
     }

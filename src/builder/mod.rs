@@ -18,6 +18,7 @@ use crate::key::{Key, KeyHash};
 use crate::kind::{Job, Scratch};
 
 use crate::policy::Policy;
+use crate::work::parallel::thread_count;
 
 /// Collects keys, in any order and with any duplicates, and builds their filter.
 ///
@@ -79,9 +80,9 @@ impl<S: Scheme> Builder<S> {
         self
     }
 
-    /// Lets a large ribbon be built on up to this many threads. The bytes are the same.
+    /// Lets a large ribbon be built on up to this many threads, or with 0 on one for each core. The bytes are the same.
     pub fn threads(&mut self, threads: usize) -> &mut Self {
-        self.threads = threads.max(1);
+        self.threads = thread_count(threads);
         self
     }
 

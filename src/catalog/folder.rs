@@ -141,7 +141,10 @@ impl Storage for Folder {
             other => other.map_err(io::Error::from),
         };
         locked.map_err(&failed)?;
-        Ok(Some(Box::new(Lock(file))))
+        let lock = Lock(file);
+        // A writer may have been killed between renaming its manifest and syncing.
+        atomic::sync_directory(&self.path).map_err(&failed)?;
+        Ok(Some(Box::new(lock)))
     }
 
     fn retention(&self) -> Duration {

@@ -1,5 +1,6 @@
 //! What a catalog needs from the place that keeps it.
 
+use std::fmt;
 use std::io::Write;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -17,6 +18,7 @@ pub struct Version(pub Vec<u8>);
 
 /// A file in a listing.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Listed {
     /// Its name, without any folder.
     pub name: String,
@@ -24,12 +26,26 @@ pub struct Listed {
     pub modified: SystemTime,
 }
 
+impl Listed {
+    /// For a [`Storage`] of your own.
+    pub fn new(name: impl Into<String>, modified: SystemTime) -> Self {
+        Self { name: name.into(), modified }
+    }
+}
+
 /// An open file.
+#[non_exhaustive]
 pub enum Contents {
     /// All of it, in memory or mapped.
     Mapped(Box<dyn AsRef<[u8]> + Send + Sync>),
     /// A way to fetch parts of it.
     Ranged(Box<dyn ReadRanges>),
+}
+
+impl fmt::Debug for Contents {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if matches!(self, Self::Mapped(_)) { "Mapped(..)" } else { "Ranged(..)" })
+    }
 }
 
 /// Fetches parts of one file.
@@ -69,6 +85,9 @@ pub trait Storage: Send + Sync {
 
     /// Keeps other writers out until the result is dropped. Without a lock, writers race and all but
     /// one [lose](super::Commit::Lost).
+    ///
+    /// Its holder deletes the runs that the manifest does not name. So the manifest must be durable by
+    /// then, and no write of an earlier holder may land later.
     fn lock(&self) -> Result<Option<Box<dyn Send + Sync>>> {
         Ok(None)
     }

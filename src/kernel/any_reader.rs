@@ -20,7 +20,6 @@ pub(crate) struct AnyReader<'a> {
 }
 
 impl<'a> AnyReader<'a> {
-    /// `reader` must not change through a shared reference, and none does.
     #[inline(always)]
     pub fn new<R: Reader + Clone + 'a>(reader: R) -> Self {
         Self {

@@ -4,7 +4,10 @@ use super::Lanes;
 use super::portable::Portable;
 
 /// How one kind tests a hash. The methods must be `#[inline(always)]`.
-pub(crate) trait Probe: Clone + Send + Sync {
+///
+/// # Safety
+/// As for [`Reader`].
+pub(crate) unsafe trait Probe: Clone + Send + Sync {
     /// Where a hash leads.
     type Place: Copy + Default;
     /// Whether locating is so long a chain that it pays to run ahead even when nothing misses the cache.
@@ -28,7 +31,10 @@ pub(crate) trait Probe: Clone + Send + Sync {
 ///
 /// The probing methods are `unsafe` only because Rust demands it of trait methods that enable CPU
 /// features. They ask nothing of the caller, since a reader holds its kernel's proof.
-pub(crate) trait Reader: Send + Sync {
+///
+/// # Safety
+/// The value must not change through a shared reference, since `AnyReader` holds it as plain bytes.
+pub(crate) unsafe trait Reader: Send + Sync {
     unsafe fn one(&self, hash: u64) -> bool;
     unsafe fn many(&self, hashes: &[u64], answers: &mut [bool]);
     fn expected_rate(&self) -> f64;
@@ -81,7 +87,8 @@ impl<L: Lanes, P: Probe> Bound<L, P> {
 /// Makes `Bound<$lanes, _>` a reader whose probes are compiled with the given attribute.
 macro_rules! reader {
     ($lanes:ty $(, #[$features:meta])?) => {
-        impl<P: $crate::kernel::Probe> $crate::kernel::Reader for $crate::kernel::probe::Bound<$lanes, P> {
+        // SAFETY: `Probe` asks the same, and lanes are empty.
+        unsafe impl<P: $crate::kernel::Probe> $crate::kernel::Reader for $crate::kernel::probe::Bound<$lanes, P> {
             $(#[$features])?
             unsafe fn one(&self, hash: u64) -> bool {
                 self.probe_one(hash)

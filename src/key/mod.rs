@@ -92,7 +92,9 @@ pub trait Key: sealed::Hashable {
 
 pub(crate) mod sealed {
     pub trait Hashable {
+        #[doc(hidden)]
         fn plain_hash(&self) -> u64;
+        #[doc(hidden)]
         fn keyed_hash(&self, secret: &super::Secret) -> u64;
     }
 }

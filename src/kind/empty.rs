@@ -6,7 +6,8 @@ use crate::kernel::{Lanes, Probe};
 #[derive(Clone)]
 pub(super) struct Empty;
 
-impl Probe for Empty {
+// SAFETY: it is plain data.
+unsafe impl Probe for Empty {
     type Place = ();
 
     fn locate(&self, _hash: u64) {}

@@ -156,7 +156,8 @@ struct Blocks<'a> {
     keys: u64,
 }
 
-impl Probe for Blocks<'_> {
+// SAFETY: it is plain data.
+unsafe impl Probe for Blocks<'_> {
     type Place = usize;
 
     #[inline(always)]

@@ -18,7 +18,7 @@ const DEFAULT_FIRST_CAPACITY: u64 = 1024;
 /// rate, so that the rate asked for holds over all stages together.
 ///
 /// While there is no memory for a new stage, it overfills the last one. No key is lost, and
-/// [`expected_rate`](Self::expected_rate) shows the cost.
+/// [`expected_rate`](Self::expected_rate) shows the cost, which a saved [`Filter`]'s does not.
 ///
 /// ```
 /// use segfilter::mutable::ScalableBloom;

@@ -28,6 +28,7 @@ pub struct Step {
 
 /// Whether a comparison could use the index.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Outcome {
     /// It could, and leaves this many of the index's row groups.
     Leaves(usize),

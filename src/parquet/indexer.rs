@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
-use std::num::NonZero;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -18,6 +17,7 @@ use super::table::{Content, Entry, Table};
 use crate::catalog::{self, Catalog, Commit, Storage, Update, UpdateOptions};
 use crate::error::{Error, Result};
 use crate::key::scheme::ColumnValues;
+use crate::work::parallel;
 
 /// How often to start again after another indexer has committed first.
 const ATTEMPTS: usize = 16;
@@ -44,6 +44,7 @@ pub struct Indexer {
 
 /// How far a run has come, in bytes of the files that it has to read. A rebuild starts the count again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Progress {
     /// Dealt with so far.
     pub done: u64,
@@ -78,7 +79,7 @@ pub struct IndexReport {
 }
 
 impl Indexer {
-    /// The memory budget unless [`memory`](Self::memory) sets another.
+    /// The memory budget unless [`memory_budget`](Self::memory_budget) sets another.
     pub const DEFAULT_MEMORY: usize = 512 << 20;
 
     /// For a local folder, with the index in `DIR.segfilter` beside it.
@@ -116,7 +117,7 @@ impl Indexer {
     }
 
     /// Spills keys to disk to stay within this many bytes.
-    pub fn memory(mut self, bytes: usize) -> Self {
+    pub fn memory_budget(mut self, bytes: usize) -> Self {
         self.memory = bytes;
         self
     }
@@ -155,8 +156,7 @@ impl Indexer {
     }
 
     fn thread_count(&self) -> usize {
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        NonZero::new(self.threads).map_or_else(cores, usize::from).min(self.memory / MEMORY_A_THREAD).max(1)
+        parallel::thread_count(self.threads).min(self.memory / MEMORY_A_THREAD).max(1)
     }
 
     /// While segments are added, the catalog takes half of its budget and a sixteenth for each thread.

@@ -36,6 +36,8 @@ mod sql;
 mod syntax;
 mod table;
 
+/// What [`Source::read`] returns.
+pub use bytes::Bytes;
 pub use column_type::ColumnType;
 pub use evaluate::{Outcome, Step};
 pub use file::{EmbeddedFilter, ParquetFile};

@@ -9,6 +9,7 @@ use crate::error::Result;
 
 /// One version of one file in a [`Source`].
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct SourceFile {
     /// The path below the folder, with `/` between its parts.
     pub path: String,
@@ -17,6 +18,13 @@ pub struct SourceFile {
     /// Changes whenever the content may have, as an ETag does. A file whose identity is empty is never
     /// ruled out.
     pub identity: String,
+}
+
+impl SourceFile {
+    /// For a [`Source`] of your own.
+    pub fn new(path: impl Into<String>, size: u64, identity: impl Into<String>) -> Self {
+        Self { path: path.into(), size, identity: identity.into() }
+    }
 }
 
 /// A tree of data files. [`Folder`](super::Folder) is the local one.

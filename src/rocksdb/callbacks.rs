@@ -127,7 +127,7 @@ enum Opened {
 }
 
 // The shim has this much room for a block.
-const _: () = assert!(size_of::<Block>() <= size_of::<[u64; 12]>());
+const _: () = assert!(size_of::<Block>() <= 96 && align_of::<Block>() <= 8);
 
 /// RocksDB keeps `bytes` in place for as long as the reader that holds `place`.
 #[unsafe(no_mangle)]

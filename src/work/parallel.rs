@@ -1,5 +1,6 @@
 //! Spreads work over threads, each with its own scratch space.
 
+use std::num::NonZero;
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
@@ -30,4 +31,9 @@ where
 pub(crate) fn borrow<S: Default>(pool: &mut Vec<S>, count: usize) -> &mut [S] {
     pool.resize_with(pool.len().max(count), S::default);
     &mut pool[..count]
+}
+
+/// How many threads a caller who asks for `threads` gets: 0 stands for one for each core.
+pub(crate) fn thread_count(threads: usize) -> usize {
+    NonZero::new(threads).or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get)
 }

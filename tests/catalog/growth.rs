@@ -158,12 +158,7 @@ fn senseless_options_are_refused_before_anything_is_made() {
     let options = UpdateOptions::default;
     let targets =
         [0.0, -1.0, f64::NAN, f64::INFINITY, 1e-10].map(|target| options().false_candidates(target));
-    let others = [
-        options().capacity(0),
-        options().capacity(u64::MAX),
-        options().memory_budget(1),
-        options().threads(0),
-    ];
+    let others = [options().capacity(0), options().capacity(u64::MAX), options().memory_budget(1)];
     for options in targets.iter().chain(&others) {
         let outcome = options.begin::<Integers>(Folder::new(folder.path().join("new")));
         assert!(matches!(outcome, Err(Error::Invalid(_) | Error::Limit(_))), "{options:?}");

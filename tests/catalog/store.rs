@@ -127,7 +127,7 @@ impl Storage for Store {
 
     fn list(&self) -> Result<Vec<Listed>> {
         let state = self.request()?;
-        Ok(state.files.iter().map(|(name, file)| Listed { name: name.clone(), modified: file.1 }).collect())
+        Ok(state.files.iter().map(|(name, file)| Listed::new(name, file.1)).collect())
     }
 
     fn delete(&self, name: &str) -> Result<()> {

@@ -123,6 +123,17 @@ fn files_that_are_not_the_catalogs_are_left_alone() {
 }
 
 #[test]
+fn an_update_that_finds_no_manifest_leaves_later_generations_alone() {
+    let folder = tempdir().unwrap();
+    (0..20).for_each(|_| advance(folder.path()));
+    let (manifest, aside) = (folder.path().join("manifest"), folder.path().join("aside"));
+    fs::rename(&manifest, &aside).unwrap();
+    drop(begin(folder.path(), &exact()));
+    fs::rename(&aside, &manifest).unwrap();
+    check_window(&Catalog::open(&folder).unwrap());
+}
+
+#[test]
 fn opening_makes_nothing_and_an_update_makes_the_folders() {
     let folder = tempdir().unwrap();
     let path = folder.path().join("a/b");

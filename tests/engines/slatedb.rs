@@ -206,7 +206,7 @@ async fn values_and_tombstones_survive_flush_compaction_and_reopening() {
     harness.write_table(&db).await;
     db.close().await.unwrap();
     assert!(harness.check(&policies).await.0 > 150);
-    assert_eq!(policy.failures().count, 0);
+    assert_eq!(policy.faults().count, 0);
 }
 
 #[tokio::test]
@@ -215,11 +215,11 @@ async fn tables_of_every_kind_are_read_under_any_policy() {
     for &kind in Kind::ALL.iter() {
         let policy = SegfilterPolicy::new(Policy::with_rate(kind, 0.01).unwrap());
         harness.write_tables(&shared(policy.clone()), 1).await;
-        assert_eq!(policy.failures().count, 0, "{kind}");
+        assert_eq!(policy.faults().count, 0, "{kind}");
     }
     let reader = SegfilterPolicy::default();
     assert!(harness.check(&[shared(reader.clone())]).await.0 > 28 * Kind::ALL.len() as u64);
-    assert_eq!(reader.failures().count, 0);
+    assert_eq!(reader.faults().count, 0);
 }
 
 #[tokio::test]
@@ -259,7 +259,7 @@ async fn a_database_with_damaged_filters_reads_every_table() {
     let mut harness = Harness { damage: true, ..Harness::default() };
     harness.write_tables(&shared(policy.clone()), 2).await;
     assert_eq!(harness.check(&[shared(policy.clone())]).await, (0, 0));
-    assert!(matches!(policy.failures().last.as_deref(), Some(Error::Damaged(_))));
+    assert!(matches!(policy.faults().latest.as_deref(), Some(Error::Damaged(_))));
 }
 
 fn block_of(builder: &mut dyn FilterBuilder, keys: &[&'static str]) -> Vec<u8> {
@@ -288,7 +288,7 @@ fn a_block_cut_or_flipped_anywhere_matches_everything() {
             assert!(filter.might_match(&absent) && policy.decode(&again).might_match(&absent));
         }
     }
-    assert_eq!(policy.failures().count, 4 * block.len() as u64);
+    assert_eq!(policy.faults().count, 4 * block.len() as u64);
 }
 
 #[test]
@@ -314,6 +314,6 @@ fn an_extractor_that_overruns_its_key_is_reported() {
     }
     let policy = SegfilterPolicy::default().with_prefix_extractor(Arc::new(Overrun));
     let block = block_of(&mut *policy.builder(), &["fig"]);
-    assert!(policy.failures().last.unwrap().to_string().contains("longer than its key"));
+    assert!(policy.faults().latest.unwrap().to_string().contains("longer than its key"));
     assert!(policy.decode(&block).might_match(&FilterQuery::prefix("melon".into())));
 }

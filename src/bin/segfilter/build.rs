@@ -122,5 +122,5 @@ fn finish<S: Scheme>(args: &Args, mut builder: Builder<S>) -> Result<Filter<'sta
     if let Some(id) = args.segment {
         builder.segment(id);
     }
-    Ok(builder.threads(std::thread::available_parallelism().map_or(1, usize::from)).finish()?)
+    Ok(builder.threads(0).finish()?)
 }

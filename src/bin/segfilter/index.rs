@@ -131,7 +131,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut indexer = Indexer::new(source, storage)
         .columns(args.column)
         .columns(args.more_columns)
-        .memory(usize::try_from(u64::from(args.memory) << 20)?)
+        .memory_budget(usize::try_from(u64::from(args.memory) << 20)?)
         .threads(args.threads.map_or(threads, usize::from))
         .rebuild(args.rebuild)
         .on_progress(move |now| {

@@ -125,7 +125,9 @@ impl Committer {
     fn collect_garbage(&self, manifest: &Manifest) {
         let live = manifest.runs.iter().map(|entry| entry.header.name);
         let wanted = live.chain(manifest.retired.iter().map(|&(name, _)| name));
-        self.origin.delete_other_runs(wanted, manifest.generation);
+        // Under a lock, later generations can only be those of a catalog whose manifest was deleted.
+        let newest = if self.origin.lock.is_some() { u64::MAX } else { manifest.generation };
+        self.origin.delete_other_runs(wanted, newest);
     }
 }
 

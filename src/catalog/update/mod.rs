@@ -28,6 +28,7 @@ use super::snapshot::Catalog;
 use crate::error::{Error, Result};
 use crate::key::scheme::{Bytes, Scheme};
 use crate::key::{Key, KeyHash};
+use crate::work::parallel::thread_count;
 
 // The shares of the memory budget, as divisors.
 const PENDING_SHARE: usize = 2;
@@ -180,8 +181,10 @@ impl<S: Scheme> Update<S> {
     /// [`commit`](Self::commit) for a storage without a lock, where another writer can come first.
     pub fn try_commit(self) -> Result<Commit> {
         drop(self.idle_scratch);
-        let effort =
-            Effort { memory: self.options.budget / WRITING_SHARE, threads: self.options.thread_count() };
+        let effort = Effort {
+            memory: self.options.budget / WRITING_SHARE,
+            threads: thread_count(self.options.threads),
+        };
         let committer =
             Committer { origin: self.origin, base: self.base, scheme: S::ID, effort, compact: self.compact };
         committer.commit(&lock(&self.draft), self.attachment)

@@ -1,6 +1,5 @@
 //! How to size and run an update.
 
-use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
 use super::Update;
@@ -34,12 +33,12 @@ pub struct UpdateOptions {
     capacity: Option<u64>,
     pub(super) budget: usize,
     pub(super) spill_folder: Option<PathBuf>,
-    threads: Option<usize>,
+    pub(super) threads: usize,
 }
 
 impl Default for UpdateOptions {
     fn default() -> Self {
-        Self { target: None, capacity: None, budget: 256 << 20, spill_folder: None, threads: None }
+        Self { target: None, capacity: None, budget: 256 << 20, spill_folder: None, threads: 0 }
     }
 }
 
@@ -67,9 +66,9 @@ impl UpdateOptions {
         Self { spill_folder: Some(path.as_ref().to_owned()), ..self }
     }
 
-    /// The most threads that a commit uses. The default is one for each core.
+    /// The most threads that a commit uses. The default, 0, is one for each core.
     pub fn threads(self, count: usize) -> Self {
-        Self { threads: Some(count), ..self }
+        Self { threads: count, ..self }
     }
 
     /// Starts an update of the catalog in `storage`, or of a new one if there is none.
@@ -117,9 +116,6 @@ impl UpdateOptions {
                 self.budget
             )));
         }
-        if self.threads == Some(0) {
-            return Err(Error::Invalid("an update needs at least one thread".into()));
-        }
         self.sizing(None).map(drop)
     }
 
@@ -127,9 +123,5 @@ impl UpdateOptions {
     pub(super) fn sizing(&self, base: Option<&Catalog>) -> Result<Sizing> {
         let target = self.target.or(base.map(Catalog::target_false_candidates));
         Sizing::new(target.unwrap_or(DEFAULT_TARGET), self.capacity)
-    }
-
-    pub(super) fn thread_count(&self) -> usize {
-        self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get))
     }
 }

@@ -37,21 +37,20 @@ impl Origin {
     }
 
     /// Removes what killed writers left, so that it neither piles up nor keeps a disk full. Without a
-    /// lock, such a run may be another writer's work.
+    /// lock, a run of the coming generation may be another writer's work.
     pub fn sweep(&self) {
         if self.lock.is_some() {
             self.delete_other_runs(self.runs.iter().map(|&(name, _)| name), self.generation);
         }
     }
 
-    /// Deletes the runs that the manifest of this `generation` does not want. Failures are passed over,
-    /// since the next update tries again.
+    /// Deletes the runs up to `generation` that are not wanted. Failures are passed over, since the next
+    /// update tries again.
     pub fn delete_other_runs(&self, wanted: impl Iterator<Item = RunName>, generation: u64) {
         let wanted: HashSet<_> = wanted.collect();
-        // Safety needs no clock: a run can enter only the manifest of its own generation, so one that is
-        // not newer than this manifest, and not in it, will never be in any.
-        let is_dead =
-            |name: RunName| !wanted.contains(&name) && (name.generation <= generation || self.lock.is_some());
+        // A run can enter only the manifest of its own generation. So once that is written, or its writer
+        // is gone, one that is not wanted never will be.
+        let is_dead = |name: RunName| !wanted.contains(&name) && name.generation <= generation;
         for file in self.storage.list().unwrap_or_default() {
             if RunName::parse(&file.name).is_some_and(is_dead)
                 && file.modified.elapsed().unwrap_or_default() >= self.storage.retention()

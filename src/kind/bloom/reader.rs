@@ -4,7 +4,8 @@
 use super::{Layout, any_stage_contains};
 use crate::kernel::Reader;
 
-impl Reader for Layout<'_> {
+// SAFETY: it is plain data.
+unsafe impl Reader for Layout<'_> {
     unsafe fn one(&self, hash: u64) -> bool {
         match self {
             Self::Fixed(stage) => stage.shape.contains(stage.words, hash),

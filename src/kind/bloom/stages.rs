@@ -9,6 +9,7 @@ const TIGHTENING: f64 = 0.9;
 
 /// How much larger each stage of a scalable filter is than the one before.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Growth {
     /// Leaves less memory unused.
     #[default]

@@ -18,7 +18,8 @@ impl<'a, S: Shape, const BYTES: usize> Fingerprints<'a, S, BYTES> {
     }
 }
 
-impl<S: Shape, const BYTES: usize> Probe for Fingerprints<'_, S, BYTES> {
+// SAFETY: it is plain data.
+unsafe impl<S: Shape, const BYTES: usize> Probe for Fingerprints<'_, S, BYTES> {
     /// Three slots and a fingerprint.
     type Place = [u32; 4];
 

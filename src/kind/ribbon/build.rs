@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::buckets::{self, RECORD_BUCKETS, RECORD_LEN};
 use super::eliminate::Elimination;
 use super::layout::{GROUP_SLOTS, Layout};
-use super::size::{WINDOW_BUCKETS, Width, buckets_for};
+use super::size::{CROWDED_WINDOW, WINDOW_BUCKETS, Width, buckets_for};
 use super::solve::solve;
 use crate::error::Result;
 use crate::kernel::{Lanes, Task, for_each_hoisted, prefetch};
@@ -39,6 +39,9 @@ fn attempt(width: Width, job: &mut Job<'_, '_>, distinct: bool) -> Result<Option
     partition.split(job.hashes, windows, threads, move |hash| {
         scale(hash, buckets as u64).0 as usize / WINDOW_BUCKETS
     });
+    if !distinct && (0..windows).any(|window| partition.len_of(window) > CROWDED_WINDOW) {
+        return Ok(None);
+    }
     let groups_in = |window| width.groups_in_window(partition.len_of(window));
     let layout = width.layout(keys, (0..windows).map(groups_in).sum());
 
@@ -167,6 +170,8 @@ impl Task for (Window<'_>, &mut Workspace) {
                 debug_assert!(rest.is_empty());
                 elimination.drain();
             }
+            sorted.clear();
+            sorted.shrink_to(CROWDED_WINDOW);
         }
         solve(lanes, settled, &window.shared.layout, window.first_group, window.words);
         true

@@ -59,7 +59,8 @@ impl<'a, const VECTORS: usize, const FRACTIONAL: bool> Columns<'a, VECTORS, FRAC
     }
 }
 
-impl<const VECTORS: usize, const FRACTIONAL: bool> Probe for Columns<'_, VECTORS, FRACTIONAL> {
+// SAFETY: it is plain data.
+unsafe impl<const VECTORS: usize, const FRACTIONAL: bool> Probe for Columns<'_, VECTORS, FRACTIONAL> {
     type Place = u32;
     const LOCATE_AHEAD: bool = true;
 

@@ -9,6 +9,8 @@ const BUCKET_KEYS: u64 = 128;
 /// A window is solved apart from the others. Its rows fit the second-level cache.
 pub(super) const WINDOW_BUCKETS: usize = 8 * RECORD_BUCKETS;
 const WINDOW_KEYS: u64 = WINDOW_BUCKETS as u64 * BUCKET_KEYS;
+/// Only repeated or chosen keys fill a window twice over.
+pub(super) const CROWDED_WINDOW: usize = 2 * WINDOW_KEYS as usize;
 /// One spare slot for this many keys stops crowding in one bucket from adding to that in far ones.
 const KEYS_PER_SPARE_SLOT: usize = 128;
 
@@ -71,8 +73,8 @@ impl Width {
     }
 
     pub fn groups_in_window(self, keys: usize) -> usize {
-        // Only chosen keys fill a window twice over, and its table could not reach more slots.
-        let keys = keys.min(2 * WINDOW_KEYS as usize);
+        // A window's table could not reach more slots.
+        let keys = keys.min(CROWDED_WINDOW);
         let spare = self.least_spare() + (keys / KEYS_PER_SPARE_SLOT).saturating_sub(7);
         (keys + spare).div_ceil(GROUP_SLOTS).max(MIN_GROUPS)
     }

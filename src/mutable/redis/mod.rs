@@ -6,6 +6,7 @@ mod scripts;
 mod shard;
 mod trailer;
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -43,6 +44,13 @@ pub type RedisBloom<C, S = Bytes> = StoredBloom<RedisStore<C>, S>;
 pub struct RedisStore<C> {
     connection: C,
     filter: Arc<Opened>,
+}
+
+impl<C> fmt::Debug for RedisStore<C> {
+    /// Leaves out the connection and the filter's trailer, which may both hold secrets.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RedisStore").finish_non_exhaustive()
+    }
 }
 
 /// All that does not depend on the connection.

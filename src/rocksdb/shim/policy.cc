@@ -19,7 +19,7 @@ struct Policy;
 struct Collector;
 // `block::Block`, held inline so that a probe follows one pointer fewer.
 struct Block {
-  uint64_t words[12];
+  alignas(8) unsigned char bytes[96];
 };
 enum class Opened : uint8_t { kOurs, kForeign, kUnreadable };
 
