@@ -66,23 +66,31 @@ pub(crate) struct Job<'a, 'b> {
 }
 
 impl Job<'_, '_> {
-    /// For kinds in which a duplicate only wastes space. `insert_all` writes the payload, and returns how
-    /// many keys seemed to be there already.
+    /// Builds a kind in which a duplicate only wastes space. `plan` gives the shape and the payload's length
+    /// for a count of keys, and `insert` returns how many of some keys seemed to be there already.
     ///
     /// Deduplication costs more than such a build, so it waits until `rate` cannot explain that number.
-    pub fn insert_with_few_duplicates(
+    pub fn insert_with_few_duplicates<T>(
         &mut self,
-        rate: impl FnOnce(u64) -> f64,
-        mut insert_all: impl FnMut(&[u64], &mut BlockWriter<'_>) -> Result<usize>,
-    ) -> Result<()> {
-        let (keys, repeats) = (self.hashes.len(), insert_all(self.hashes, self.out)?);
-        if repeats > 0 && repeats as f64 > keys as f64 * rate(keys as u64) {
-            self.scratch.deduplicate(self.hashes, self.threads);
-            if self.hashes.len() < keys {
-                insert_all(self.hashes, self.out)?;
-            }
+        plan: impl Fn(u64) -> (T, u64),
+        rate: impl Fn(&T, u64) -> f64,
+        insert: impl Fn(&T, &mut [u8], &[u64]) -> usize,
+    ) -> Result<T> {
+        const KEYS_BETWEEN_LOOKS: usize = 1 << 14;
+        let keys = self.hashes.len() as u64;
+        let (shape, len) = plan(keys);
+        let (payload, mut repeats) = (self.out.payload(len)?, 0);
+        let has_duplicates = self.hashes.chunks(KEYS_BETWEEN_LOOKS).any(|hashes| {
+            repeats += insert(&shape, payload, hashes);
+            repeats > 0 && repeats as f64 > keys as f64 * rate(&shape, keys)
+        });
+        if !has_duplicates {
+            return Ok(shape);
         }
-        Ok(())
+        self.scratch.deduplicate(self.hashes, self.threads);
+        let (shape, len) = plan(self.hashes.len() as u64);
+        insert(&shape, self.out.payload(len)?, self.hashes);
+        Ok(shape)
     }
 }
 

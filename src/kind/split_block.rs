@@ -82,11 +82,9 @@ impl Family for SplitBlock {
     fn build(&self, sizing: Sizing, mut job: Job<'_, '_>) -> Result<Geometry> {
         let kernel = job.kernel;
         job.insert_with_few_duplicates(
-            |keys| self.estimate(sizing, keys).rate,
-            |hashes, out| {
-                let payload = out.payload(blocks_for(sizing, hashes.len() as u64) * VECTOR_BYTES as u64)?;
-                Ok(kernel.run(Insert { blocks: payload.as_chunks_mut().0, hashes }))
-            },
+            |keys| ((), blocks_for(sizing, keys) * VECTOR_BYTES as u64),
+            |(), keys| self.estimate(sizing, keys).rate,
+            |(), payload, hashes| kernel.run(Insert { blocks: payload.as_chunks_mut().0, hashes }),
         )?;
         Ok(Geometry::default())
     }

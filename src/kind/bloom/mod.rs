@@ -38,18 +38,16 @@ impl Family for Bloom {
     }
 
     fn build(&self, sizing: Sizing, mut job: Job<'_, '_>) -> Result<Geometry> {
-        let mut geometry = Geometry::default();
-        job.insert_with_few_duplicates(
-            |keys| self.estimate(sizing, keys).rate,
-            |hashes, out| {
-                let (shape, mut repeats) = (Shape::of(sizing, hashes.len() as u64), 0);
-                let (words, _) = out.payload(shape.bytes())?.as_chunks_mut();
-                shape.insert_each(words, hashes, |were_clear| repeats += usize::from(were_clear == 0));
-                geometry = shape.encode();
-                Ok(repeats)
-            },
-        )?;
-        Ok(geometry)
+        let plan = |keys| {
+            let shape = Shape::of(sizing, keys);
+            (shape, shape.bytes())
+        };
+        let insert = |shape: &Shape, payload: &mut [u8], hashes: &[u64]| {
+            let (words, mut repeats) = (payload.as_chunks_mut().0, 0);
+            shape.insert_each(words, hashes, |were_clear| repeats += usize::from(were_clear == 0));
+            repeats
+        };
+        Ok(job.insert_with_few_duplicates(plan, Shape::rate_with, insert)?.encode())
     }
 
     fn open<'a>(&self, stored: Stored<'a>, _: Kernel) -> Result<AnyReader<'a>> {
