@@ -63,7 +63,8 @@ fn panel(svg: &mut String, left: f64, title: &str, bits: &[f64], times: &Times) 
         // Ours are labelled below and the peers above, since some nearly coincide.
         let (colour, lift) = if index < Kind::ALL.len() { ("#1565c0", 16.0) } else { ("#888", -9.0) };
         writeln!(svg, r#"<g fill="{colour}"><circle cx="{:.0}" cy="{:.0}" r="4"/>"#, x(bits), y(*time))?;
-        label(svg, x(bits), y(*time) + lift, "middle", name)?;
+        let anchor = if x(bits) < left + 20.0 { "start" } else { "middle" };
+        label(svg, x(bits), y(*time) + lift, anchor, name)?;
         svg.push_str("</g>\n");
     }
     Ok(())
