@@ -14,7 +14,6 @@ use crate::error::{Error, Result};
 use crate::format::atomic::{self, Access};
 use crate::format::file;
 
-const LOCK_NAME: &str = "lock";
 const HUGE_PAGE: usize = 2 << 20;
 
 /// The [`Storage`] of a local folder. Writers take turns under a file lock, and readers keep their
@@ -27,6 +26,9 @@ pub struct Folder {
 }
 
 impl Folder {
+    /// The name of the empty file that writers lock.
+    pub const LOCK_NAME: &str = "lock";
+
     /// A folder whose files are read with system calls, two a run for each lookup.
     pub fn new(path: impl AsRef<Path>) -> Self {
         Self { path: path.as_ref().to_owned(), mapped: false, waits: true }
@@ -131,7 +133,7 @@ impl Storage for Folder {
             .append(true)
             .read(true)
             .create(true)
-            .open(self.path.join(LOCK_NAME))
+            .open(self.path.join(Self::LOCK_NAME))
             .map_err(&failed)?;
         let locked = match file.try_lock() {
             Err(TryLockError::WouldBlock) if self.waits => file.lock(),

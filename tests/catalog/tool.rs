@@ -31,6 +31,15 @@ fn a_catalog_is_known_by_its_folder_its_manifest_or_a_folder_above() {
 }
 
 #[test]
+fn every_file_of_a_catalog_verifies() {
+    let folder = tempdir().unwrap();
+    let update = segfilter::catalog::Update::begin(&folder).unwrap();
+    update.add(1, ["apple"]).unwrap();
+    let catalog = update.commit().unwrap();
+    assert_eq!(run(folder.path(), &["verify", "lock", "manifest", &catalog.runs()[0].name]).0, 0);
+}
+
+#[test]
 fn each_damaged_or_missing_file_is_reported() {
     let files = golden::files_in(&golden::folder());
     for (victim, whole) in &files {

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::Result;
-use segfilter::catalog::{Catalog, MANIFEST_NAME, RunSummary};
+use segfilter::catalog::{Catalog, Folder, MANIFEST_NAME, RunSummary};
 use serde_json::json;
 
 use crate::inspect::bits_per_key;
@@ -60,12 +60,13 @@ fn add_size(report: &mut Report, pairs: u64, bytes: u64) {
     report.add("bits_per_key", bits_per_key(bytes, pairs));
 }
 
-/// A manifest stands for its folder.
+/// A manifest or a lock stands for its folder.
 fn folder_of(path: &Path) -> Option<&Path> {
     if path.is_dir() {
         return Some(path);
     }
-    let parent = path.parent().filter(|_| path.ends_with(MANIFEST_NAME))?;
+    let parent =
+        path.parent().filter(|_| path.ends_with(MANIFEST_NAME) || path.ends_with(Folder::LOCK_NAME))?;
     Some(if parent == Path::new("") { Path::new(".") } else { parent })
 }
 
