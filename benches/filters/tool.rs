@@ -35,7 +35,7 @@ pub fn run() {
     };
     let mut library_build = || {
         let mut builder = Builder::new(Policy::default());
-        builder.threads(std::thread::available_parallelism().unwrap().get()).extend(hashes.iter().copied());
+        builder.threads(0).extend(hashes.iter().copied());
         builder.finish().unwrap().save(&saved).unwrap();
     };
     let mut library_query = || {

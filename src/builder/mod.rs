@@ -16,7 +16,6 @@ use crate::kernel::Kernel;
 use crate::key::scheme::{Bytes, Scheme};
 use crate::key::{Key, KeyHash};
 use crate::kind::{Job, Scratch};
-
 use crate::policy::Policy;
 use crate::work::parallel::thread_count;
 
@@ -80,7 +79,8 @@ impl<S: Scheme> Builder<S> {
         self
     }
 
-    /// Lets a large ribbon be built on up to this many threads, or with 0 on one for each core. The bytes are the same.
+    /// Lets a large ribbon be built on up to this many threads, or with 0 on one for each core. The bytes
+    /// are the same.
     pub fn threads(&mut self, threads: usize) -> &mut Self {
         self.threads = thread_count(threads);
         self
@@ -175,14 +175,13 @@ impl<S: Scheme> Builder<S> {
         Ok(buffer.len() - start)
     }
 
-    /// Fails unless `block` is whole and holds every key that this builder has.
-    pub(crate) fn verify_block(&self, block: &[u8]) -> Result<()> {
+    /// If verification is on, fails unless `block` is whole and holds every key that this builder has.
+    fn verify_if_asked(&self, block: &[u8]) -> Result<()> {
+        if !self.verify {
+            return Ok(());
+        }
         let hashes = self.hashes.kept().iter().map(|&hash| KeyHash::<S>::from_bits(hash));
         self.open_options().new_filter(block)?.verify_hashes(hashes)
-    }
-
-    fn verify_if_asked(&self, block: &[u8]) -> Result<()> {
-        if self.verify { self.verify_block(block) } else { Ok(()) }
     }
 
     fn open_options(&self) -> OpenOptions {

@@ -7,12 +7,11 @@ use super::canonical;
 use super::column_type::ColumnType;
 use super::literal::Literal;
 use super::names::{fold, quoted};
-use super::predicate::Predicate;
+use super::predicate::{MAX_DEPTH, Predicate};
 use super::table::{Shape, Stored};
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
 
-const MAX_DEPTH: usize = 500;
 /// A step shows this many characters of a condition.
 const SHOWN_LEN: usize = 100;
 

@@ -2,6 +2,10 @@
 
 use super::literal::Literal;
 
+/// How deep a condition may nest. In SQL a level of parentheses takes one, and so does each operator that
+/// waits for it.
+pub(super) const MAX_DEPTH: usize = 500;
+
 /// A condition on rows. Columns are dotted paths, matched without case.
 ///
 /// There is no negation: a row group that may hold a value may hold others too.

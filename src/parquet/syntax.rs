@@ -8,12 +8,11 @@ use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
+use super::predicate::MAX_DEPTH;
 use crate::error::{Error, Result};
 
 /// A chain of operators is a tree as deep as it is long, and dropping one recurses.
 const MAX_OPERATORS: usize = 10_000;
-/// A level of parentheses takes one, and so does each operator that waits for it.
-const MAX_NESTING: usize = 500;
 /// The parser reads the arguments of this function twice, so each level doubles its time.
 const MAX_NESTED_POSITIONS: usize = 8;
 const STACK_A_LEVEL: usize = 512 << 10;
@@ -25,7 +24,7 @@ pub(super) fn parse<T: Send + 'static>(sql: &str, convert: fn(&Expr) -> T) -> Re
     check_positions(&tokens)?;
     // The parser's own guard assumes smaller frames than an unoptimised build has.
     let levels = without_spaces(&tokens).filter(|token| !is_in_a_list(token)).count();
-    let stack = levels.clamp(4, MAX_NESTING) * STACK_A_LEVEL;
+    let stack = levels.clamp(4, MAX_DEPTH) * STACK_A_LEVEL;
     let parser = thread::Builder::new()
         .stack_size(stack)
         .spawn(move || parse_tokens(tokens).map(|condition| convert(&condition)))?;
@@ -74,10 +73,10 @@ fn check_positions(tokens: &[TokenWithSpan]) -> Result<()> {
 
 fn parse_tokens(tokens: Vec<TokenWithSpan>) -> Result<Expr> {
     let mut parser =
-        Parser::new(&DuckDbDialect).with_recursion_limit(MAX_NESTING).with_tokens_with_locations(tokens);
+        Parser::new(&DuckDbDialect).with_recursion_limit(MAX_DEPTH).with_tokens_with_locations(tokens);
     let condition = parser.parse_expr().map_err(|cause| match cause {
         ParserError::RecursionLimitExceeded => {
-            Error::Limit(format!("the condition nests more than {MAX_NESTING} deep"))
+            Error::Limit(format!("the condition nests more than {MAX_DEPTH} deep"))
         }
         _ => not_sql(cause),
     })?;

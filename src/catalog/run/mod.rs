@@ -4,7 +4,6 @@ mod block;
 mod header;
 mod pieces;
 mod read;
-
 mod shape;
 mod table;
 mod verify;
@@ -12,7 +11,6 @@ mod write;
 
 pub(super) use header::{HEADER_LEN, Header, RunName};
 pub(super) use read::{Resident, Run};
-
 pub(super) use shape::MAX_SLOTS;
 pub(super) use table::Table;
 pub use verify::RunSummary;

@@ -9,6 +9,7 @@ use super::layout::ROW_SLOTS;
 use super::row_of;
 use crate::kernel::{LANES, Lanes, Moved, advance_one, for_each_hoisted};
 
+/// As many as one byte can number.
 const IN_FLIGHT: usize = 256;
 
 /// For each byte, the places of its set bits, one to a byte.
