@@ -44,6 +44,15 @@ pub enum Error {
     /// Two things that must agree do not, such as a filter's key scheme and the keys.
     #[error("{0}")]
     Mismatch(String),
+    /// Another writer changed the same thing first. Its work stands: begin again.
+    #[error("{0}")]
+    Conflict(String),
+    /// What was to be created exists already.
+    #[error("{0}")]
+    AlreadyExists(String),
+    /// The system refused an allocation.
+    #[error("out of memory: {0}")]
+    OutOfMemory(String),
     /// An input is past a documented limit.
     #[error("past a limit: {0}")]
     Limit(String),
