@@ -181,7 +181,7 @@ impl FilterBuilder for TableFilterBuilder {
 
     fn build(&mut self) -> Arc<dyn filter_policy::Filter> {
         let filter = self.fault.take().map_or_else(|| self.keys.finish(), Err);
-        self.keys.clear();
+        self.keys.mark_finished();
         self.last_prefix = None;
         self.policy.table_filter(filter)
     }

@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 
 use hashes::Hashes;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::filter::{Filter, OpenOptions};
 use crate::format::header::Header;
 use crate::format::writer::{AlignedBytes, BlockWriter, Destination};
@@ -23,6 +23,9 @@ use crate::work::parallel::thread_count;
 ///
 /// It keeps 8 bytes for each key. Finishing empties it but keeps its memory, so a builder that is used
 /// again for sets no larger seldom allocates: `docs/library.md` says when. A failure keeps the keys.
+///
+/// Finishing again with nothing added is an error, so that a retry cannot replace a filter with an
+/// empty one. To build an empty filter with a used builder, [`clear`](Self::clear) it first.
 ///
 /// ```
 /// use segfilter::{Builder, Policy};
@@ -52,6 +55,10 @@ pub struct Builder<S = Bytes> {
     kernel: Kernel,
     threads: usize,
     verify: bool,
+    /// Whether it has given its keys to a filter since it was last cleared.
+    finished: bool,
+    /// Why keys are missing, if they are.
+    spoiled: Option<String>,
     scheme: PhantomData<S>,
 }
 
@@ -68,6 +75,8 @@ impl<S: Scheme> Builder<S> {
             kernel: Kernel::default(),
             threads: 1,
             verify: false,
+            finished: false,
+            spoiled: None,
             scheme: PhantomData,
         }
     }
@@ -97,6 +106,20 @@ impl<S: Scheme> Builder<S> {
     pub fn notation(&mut self, notation: u16) -> &mut Self {
         self.notation = notation;
         self
+    }
+
+    /// What [`notation`](Self::notation) recorded, or 0.
+    #[cfg(feature = "parquet")]
+    #[allow(dead_code)]
+    pub(crate) fn recorded_notation(&self) -> u16 {
+        self.notation
+    }
+
+    /// Makes every finish fail with `reason` until the builder is cleared, because keys are missing.
+    #[cfg(feature = "parquet")]
+    #[allow(dead_code)]
+    pub(crate) fn spoil(&mut self, reason: String) {
+        self.spoiled = Some(reason);
     }
 
     /// Forces a kernel.
@@ -133,9 +156,10 @@ impl<S: Scheme> Builder<S> {
         self.len() == 0
     }
 
-    /// Forgets the keys.
+    /// Forgets the keys, and starts a new set, which may stay empty.
     pub fn clear(&mut self) {
         self.hashes.clear();
+        (self.finished, self.spoiled) = (false, None);
     }
 
     /// Builds the filter.
@@ -144,14 +168,14 @@ impl<S: Scheme> Builder<S> {
         self.write(Destination::Fresh(&mut block))?;
         self.verify_if_asked(block.as_ref())?;
         let filter = self.open_options().new_prechecked(block)?;
-        self.clear();
+        self.mark_finished();
         Ok(filter)
     }
 
     /// Appends the filter's block to `buffer`, and returns its length. A failure appends nothing.
     pub fn finish_into(&mut self, buffer: &mut Vec<u8>) -> Result<usize> {
         let len = self.append(buffer)?;
-        self.clear();
+        self.mark_finished();
         Ok(len)
     }
 
@@ -162,7 +186,7 @@ impl<S: Scheme> Builder<S> {
         let len = self.append(&mut block)?;
         writer.write_all(&block)?;
         self.staging = block;
-        self.clear();
+        self.mark_finished();
         Ok(len)
     }
 
@@ -173,6 +197,27 @@ impl<S: Scheme> Builder<S> {
             self.write(Destination::Append(buffer)).and_then(|()| self.verify_if_asked(&buffer[start..]));
         written.inspect_err(|_| buffer.truncate(start))?;
         Ok(buffer.len() - start)
+    }
+
+    /// Forgets the keys, and refuses to finish until more are added.
+    pub(crate) fn mark_finished(&mut self) {
+        self.clear();
+        self.finished = true;
+    }
+
+    /// Fails if a filter of the keys held would not be the filter that the caller means.
+    fn check_complete(&self) -> Result<()> {
+        if let Some(reason) = &self.spoiled {
+            return Err(Error::Invalid(reason.clone()));
+        }
+        if self.finished && self.is_empty() {
+            return Err(Error::Invalid(
+                "this builder has already given its keys to a filter: keep that filter to save it again, \
+                 or call `clear` first to build an empty one"
+                    .into(),
+            ));
+        }
+        Ok(())
     }
 
     /// If verification is on, fails unless `block` is whole and holds every key that this builder has.
@@ -189,6 +234,7 @@ impl<S: Scheme> Builder<S> {
     }
 
     fn write(&mut self, destination: Destination<'_>) -> Result<()> {
+        self.check_complete()?;
         let (kind, mut out) = (self.policy.kind(), BlockWriter::new(destination, None));
         let job = Job {
             hashes: self.hashes.all()?,

@@ -19,6 +19,29 @@ fn every_way_to_finish_gives_the_same_block_and_a_failure_keeps_the_keys() {
 }
 
 #[test]
+fn a_second_finish_never_gives_an_empty_filter() {
+    let ways: [fn(&mut Builder) -> Result<usize, Error>; 3] = [
+        |builder| builder.finish().map(|filter| filter.as_bytes().len()),
+        |builder| builder.finish_into(&mut Vec::new()),
+        |builder| builder.finish_to(Vec::new()),
+    ];
+    for (first, second) in ways.iter().flat_map(|first| ways.iter().map(move |second| (first, second))) {
+        let mut builder = Builder::new(Policy::default());
+        builder.add("a");
+        first(&mut builder).unwrap();
+        // A retry that drains the same source again adds nothing.
+        builder.segment(7).extend([""; 0]);
+        for _ in 0..2 {
+            assert!(matches!(second(&mut builder), Err(Error::Invalid(why)) if why.contains("already")));
+        }
+        builder.clear();
+        assert_eq!(second(&mut builder).unwrap(), HEADER_LEN);
+        builder.add("b");
+        assert!(second(&mut builder).unwrap() > HEADER_LEN);
+    }
+}
+
+#[test]
 fn a_probe_in_another_scheme_is_never_absent() {
     for policy in each_kind() {
         let filter = build(policy, 0..100_u64);
