@@ -67,4 +67,6 @@ schemes! {
     ParquetHashes = 4, "parquet-xxh64";
     /// A Parquet column's values, in a form that does not depend on how the file stores them.
     ColumnValues = 5, "column-values";
+    /// The values of all the columns of a Parquet index, which only the index can make keys for.
+    IndexedColumns = 6, "parquet-index";
 }
