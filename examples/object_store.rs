@@ -26,7 +26,7 @@ fn look_up(folder: &RemoteFolder, column: &str, condition: &str) -> Result<(), B
     let report = folder.indexer()?.columns([column]).run()?;
     println!("indexed {} files into {}", report.indexed, folder.index_folder()?.url());
     for file in folder.index()?.prune(&Predicate::parse(condition)?)?.candidates {
-        println!("{condition}: read {}{}, row groups {:?}", folder.url(), file.path, file.row_groups);
+        println!("{condition}: read {}, row groups {:?}", folder.url_of(&file.path), file.row_groups);
     }
     Ok(())
 }

@@ -1,15 +1,20 @@
 //! Parquet folders and catalogs in S3, Google Cloud Storage, Azure, or any other [`ObjectStore`].
 //!
+//! Parquet folders also need the `parquet` feature.
+//!
 //! ```no_run
+//! # #[cfg(feature = "parquet")] {
 //! use segfilter::{object_store::RemoteFolder, parquet::Predicate};
 //!
 //! let traces = RemoteFolder::from_url("s3://lake/traces")?;
 //! traces.indexer()?.columns(["trace_id"]).run()?;
 //! let pruning = traces.index()?.prune(&Predicate::equals("trace_id", "4bf92f35"))?;
+//! # }
 //! # Ok::<(), segfilter::Error>(())
 //! ```
 
 mod blocking;
+#[cfg(feature = "parquet")]
 mod source;
 mod storage;
 mod upload;
@@ -19,12 +24,18 @@ use std::sync::Arc;
 
 use ::object_store::path::Path;
 use ::object_store::{ObjectStore, ObjectStoreScheme};
-use url::Url;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
+use url::{Position, Url};
 
 use crate::error::{Error, Result};
+#[cfg(feature = "parquet")]
 use crate::parquet::{Index, Indexer};
 
-/// A prefix in an object store: a [`Source`](crate::parquet::Source) of Parquet files, or the
+/// What a URL's path escapes. `=` stays, so that engines still see a partition folder such as `k=5`.
+const ESCAPED: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/').remove(b'=');
+
+/// A prefix in an object store: a `parquet::Source` of Parquet files, or the
 /// [`Storage`](crate::catalog::Storage) of a catalog.
 ///
 /// Whatever uses it blocks until the store answers, and needs no runtime. From async code, call it
@@ -33,11 +44,13 @@ use crate::parquet::{Index, Indexer};
 pub struct RemoteFolder {
     store: Arc<dyn ObjectStore>,
     prefix: Path,
+    /// As the caller wrote it, which may leave a space or a letter such as `é` unescaped.
     url: String,
+    escaped_url: String,
 }
 
 impl RemoteFolder {
-    /// A count for [`Indexer::threads`] that keeps enough requests in flight to hide their latency.
+    /// A count for `Indexer::threads` that keeps enough requests in flight to hide their latency.
     pub const THREADS: usize = 16;
 
     /// Opens a URL such as `s3://bucket/folder`, with the settings that `object_store` takes from the
@@ -60,12 +73,21 @@ impl RemoteFolder {
             Ok((_, prefix)) => prefix,
             Err(_) => Path::from_url_path(parsed.path()).map_err(failed)?,
         };
-        Ok(Self { store, prefix, url: format!("{}/", url.strip_suffix('/').unwrap_or(url)) })
+        let path: Vec<u8> = percent_decode_str(parsed.path()).collect();
+        let escaped = format!("{}{}", &parsed[..Position::BeforePath], percent_encode(&path, ESCAPED));
+        let with_slash = |url: &str| format!("{}/", url.strip_suffix('/').unwrap_or(url));
+        Ok(Self { store, prefix, url: with_slash(url), escaped_url: with_slash(&escaped) })
     }
 
     /// Its URL, which ends with a slash.
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    /// The URL of the object at this path below it. All of it is percent-encoded, so that decoding it
+    /// once gives the object's name, whatever that holds.
+    pub fn url_of(&self, relative_path: &str) -> String {
+        format!("{}{}", self.escaped_url, percent_encode(relative_path.as_bytes(), ESCAPED))
     }
 
     /// Where its index is kept by default: `s3://bucket/data.segfilter/` for `s3://bucket/data/`.
@@ -78,11 +100,13 @@ impl RemoteFolder {
     }
 
     /// Indexes this folder into its [`index_folder`](Self::index_folder).
+    #[cfg(feature = "parquet")]
     pub fn indexer(&self) -> Result<Indexer> {
         Ok(Indexer::new(Arc::new(self.clone()), Arc::new(self.index_folder()?)).threads(Self::THREADS))
     }
 
     /// Opens the index in its [`index_folder`](Self::index_folder).
+    #[cfg(feature = "parquet")]
     pub fn index(&self) -> Result<Index> {
         Index::open(Arc::new(self.clone()), Arc::new(self.index_folder()?))
     }
@@ -125,6 +149,6 @@ fn failed(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Error {
     Error::external("object store", cause)
 }
 
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "parquet"))]
 #[doc = include_str!("../../docs/object-storage.md")]
 struct Manual;

@@ -4,9 +4,9 @@
 
 #[cfg(feature = "datafusion")]
 mod datafusion;
-#[cfg(feature = "object-store")]
+#[cfg(all(feature = "object-store", feature = "parquet"))]
 mod object_store;
-#[cfg(feature = "object-store")]
+#[cfg(all(feature = "object-store", feature = "parquet"))]
 mod s3;
 #[cfg(feature = "slatedb")]
 mod slatedb;

@@ -60,10 +60,12 @@ pub struct Place {
 pub struct Opened {
     pub source: Arc<dyn Source>,
     pub storage: Arc<dyn Storage>,
-    /// What comes before a file's relative path when it is printed.
-    pub prefix: String,
+    pub full_name: Box<FullName>,
     threads: usize,
 }
+
+/// Turns a file's relative path into the path or URL that is printed.
+pub type FullName = dyn Fn(&str) -> String;
 
 enum Location {
     Local(PathBuf),
@@ -92,18 +94,21 @@ impl Location {
 impl Place {
     pub fn open(&self) -> Result<Opened> {
         let index = self.index.as_deref().map(Location::of).transpose()?;
-        let (source, index, prefix, threads): (Arc<dyn Source>, _, _, _) = match Location::of(&self.data)? {
+        let full_name: Box<FullName>;
+        let (source, index, threads): (Arc<dyn Source>, _, _) = match Location::of(&self.data)? {
             Location::Local(path) => {
                 let folder = Folder::new(&path)?;
                 let index = index.map_or_else(|| folder.index_path().map(Location::Local), Ok)?;
-                let prefix = path.join("").to_str().context("the folder's name is not UTF-8")?.into();
-                (Arc::new(folder), index, prefix, 0)
+                let prefix = path.join("").to_str().context("the folder's name is not UTF-8")?.to_owned();
+                full_name = Box::new(move |path| format!("{prefix}{path}"));
+                (Arc::new(folder), index, 0)
             }
             #[cfg(feature = "object-store")]
             Location::Remote(folder) => {
                 let index = index.map_or_else(|| folder.index_folder().map(Location::Remote), Ok)?;
-                let prefix = folder.url().into();
-                (Arc::new(folder), index, prefix, RemoteFolder::THREADS)
+                let source = Arc::new(folder.clone());
+                full_name = Box::new(move |path| folder.url_of(path));
+                (source, index, RemoteFolder::THREADS)
             }
         };
         let storage: Arc<dyn Storage> = match index {
@@ -111,7 +116,7 @@ impl Place {
             #[cfg(feature = "object-store")]
             Location::Remote(folder) => Arc::new(folder),
         };
-        Ok(Opened { source, storage, prefix, threads })
+        Ok(Opened { source, storage, full_name, threads })
     }
 }
 
@@ -126,7 +131,7 @@ pub fn with_remedy(error: segfilter::Error) -> anyhow::Error {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let Opened { source, storage, prefix, threads } = args.place.open()?;
+    let Opened { source, storage, full_name, threads } = args.place.open()?;
     let bar = progress::bytes("indexing", Some(0));
     let mut indexer = Indexer::new(source, storage)
         .columns(args.column)
@@ -147,11 +152,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     drop(indexer);
 
     for (path, cause) in &done.unreadable {
-        report::note(format_args!("{prefix}{path}: cannot be read, and stays a candidate: {cause}"));
+        report::note(format_args!("{}: cannot be read, and stays a candidate: {cause}", full_name(path)));
     }
     for path in &done.hidden {
         report::note(format_args!(
-            "{prefix}{path}: indexed, though it is hidden and some engines pass over it"
+            "{}: indexed, though it is hidden and some engines pass over it",
+            full_name(path)
         ));
     }
     let mut out = io::stdout().lock();

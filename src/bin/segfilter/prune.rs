@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use segfilter::parquet::{ColumnType, Index, Literal, Outcome, Predicate, Pruning};
 use serde_json::json;
 
-use crate::index::{Opened, Place, with_remedy};
+use crate::index::{FullName, Opened, Place, with_remedy};
 use crate::{lines, report};
 
 /// Without `--explain`, only so many files that the index cannot speak for are named.
@@ -50,7 +50,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let mut conditions = Vec::from_iter(args.condition.as_deref().map(Predicate::parse).transpose()?);
-    let Opened { source, storage, prefix, .. } = args.place.open()?;
+    let Opened { source, storage, full_name, .. } = args.place.open()?;
     let index = Index::open(source, storage).map_err(with_remedy)?;
     if let Some((path, column)) = args.values_from.zip(args.column) {
         let takes_blank =
@@ -59,9 +59,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
         conditions.push(Predicate::In { column, values });
     }
     let pruning = index.prune(&Predicate::And(conditions)).map_err(with_remedy)?;
-    comment(&pruning, &prefix, args.explain);
+    comment(&pruning, &full_name, args.explain);
 
-    let files = pruning.candidates.iter().map(|file| (format!("{prefix}{}", file.path), &file.row_groups));
+    let files = pruning.candidates.iter().map(|file| (full_name(&file.path), &file.row_groups));
     let mut out = BufWriter::new(io::stdout().lock());
     if args.json {
         let files = files.map(|(path, row_groups)| json!({"path": path, "row_groups": row_groups}));
@@ -93,7 +93,7 @@ fn read_values(path: &Path, takes_blank: bool) -> Result<Vec<Literal>> {
 }
 
 /// Whatever makes the answer wider than its user would expect is said even without `--explain`.
-fn comment(pruning: &Pruning, prefix: &str, explain: bool) {
+fn comment(pruning: &Pruning, full_name: &FullName, explain: bool) {
     for step in &pruning.steps {
         if explain || !pruning.used_index && matches!(step.outcome, Outcome::KeepsAll(_)) {
             report::note(step);
@@ -101,7 +101,7 @@ fn comment(pruning: &Pruning, prefix: &str, explain: bool) {
     }
     let mut doubts = pruning.candidates.iter().filter_map(|file| Some((&file.path, file.doubt?)));
     for (path, doubt) in doubts.by_ref().take(if explain { usize::MAX } else { NAMED_DOUBTS }) {
-        report::note(format_args!("{prefix}{path}: kept: {doubt}"));
+        report::note(format_args!("{}: kept: {doubt}", full_name(path)));
     }
     if let more @ 1.. = doubts.count() {
         report::note(format_args!(
