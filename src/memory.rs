@@ -6,8 +6,8 @@ use crate::error::{Error, Result};
 pub(crate) fn reserve<T>(buffer: &mut Vec<T>, more: u64) -> Result<()> {
     let (held, before) = (buffer.len() as u64, buffer.capacity());
     buffer.try_reserve(usize::try_from(more).unwrap_or(usize::MAX)).map_err(|_| {
-        Error::Limit(format!(
-            "not enough memory for {} bytes",
+        Error::OutOfMemory(format!(
+            "{} bytes were asked for",
             more.saturating_add(held).saturating_mul(size_of::<T>() as u64)
         ))
     })?;

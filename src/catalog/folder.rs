@@ -1,10 +1,12 @@
 //! A catalog in a local folder.
 #![allow(unsafe_code, reason = "mapping")]
 
+use std::fmt;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use xxhash_rust::xxh3::xxh3_128;
@@ -13,16 +15,18 @@ use super::storage::{Contents, Listed, MANIFEST_NAME, ReadRanges, Storage, Versi
 use crate::error::{Error, Result};
 use crate::format::atomic::{self, Access};
 use crate::format::file;
+use crate::memory::reserve;
 
 const HUGE_PAGE: usize = 2 << 20;
 
 /// The [`Storage`] of a local folder. Writers take turns under a file lock, and readers keep their
 /// files open, so replaced files are deleted at once.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Folder {
     path: PathBuf,
     mapped: bool,
     waits: bool,
+    on_wait: Option<Arc<dyn Fn() + Send + Sync>>,
 }
 
 impl Folder {
@@ -31,14 +35,14 @@ impl Folder {
 
     /// A folder whose files are read with system calls, two a run for each lookup.
     pub fn new(path: impl AsRef<Path>) -> Self {
-        Self { path: path.as_ref().to_owned(), mapped: false, waits: true }
+        Self { path: path.as_ref().to_owned(), mapped: false, waits: true, on_wait: None }
     }
 
     /// A folder whose files are mapped and probed in place.
     ///
     /// # Safety
-    /// Nobody may write to or truncate its `.run` files while a catalog opened from it lives. Updates
-    /// never do, and deleting or renaming the files is fine.
+    /// Nobody may write to or truncate its `.run` and `.blob` files while a catalog opened from it lives.
+    /// Updates never do, and deleting or renaming the files is fine.
     pub unsafe fn mapped(path: impl AsRef<Path>) -> Self {
         Self { mapped: true, ..Self::new(path) }
     }
@@ -49,11 +53,25 @@ impl Folder {
         Self { waits: false, ..self }
     }
 
+    /// Has an update call `notify`, once, before it waits for another to end.
+    #[must_use]
+    pub fn on_wait(self, notify: impl Fn() + Send + Sync + 'static) -> Self {
+        Self { on_wait: Some(Arc::new(notify)), ..self }
+    }
+
     fn make(&self) -> io::Result<()> {
         let path = std::path::absolute(&self.path)?;
         let missing = path.ancestors().take_while(|folder| !folder.exists()).count();
         fs::create_dir_all(&path)?;
         path.ancestors().skip(1).take(missing).try_for_each(atomic::sync_directory)
+    }
+}
+
+impl fmt::Debug for Folder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Folder");
+        fields.field("path", &self.path).field("mapped", &self.mapped).field("waits", &self.waits);
+        fields.finish_non_exhaustive()
     }
 }
 
@@ -136,7 +154,10 @@ impl Storage for Folder {
             .open(self.path.join(Self::LOCK_NAME))
             .map_err(&failed)?;
         let locked = match file.try_lock() {
-            Err(TryLockError::WouldBlock) if self.waits => file.lock(),
+            Err(TryLockError::WouldBlock) if self.waits => {
+                self.on_wait.iter().for_each(|notify| notify());
+                file.lock()
+            }
             Err(TryLockError::WouldBlock) => {
                 Err(io::Error::new(ErrorKind::WouldBlock, "another writer is updating this catalog"))
             }
@@ -208,7 +229,9 @@ impl ReadRanges for LocalFile {
                 let (path, len) = (self.path.display(), self.len);
                 return Err(Error::Damaged(format!("{path}: cut short at {len} bytes")));
             }
-            let mut bytes = vec![0; (range.end - range.start) as usize];
+            let mut bytes = Vec::new();
+            reserve(&mut bytes, range.end - range.start)?;
+            bytes.resize((range.end - range.start) as usize, 0);
             read_exact_at(&self.file, &mut bytes, range.start).map_err(Error::at(&self.path))?;
             Ok(bytes)
         };
@@ -217,6 +240,11 @@ impl ReadRanges for LocalFile {
 
     fn known_len(&self) -> Option<u64> {
         Some(self.len)
+    }
+
+    /// A system call takes about as long as copying a page.
+    fn request_cost(&self) -> u64 {
+        4 << 10
     }
 }
 

@@ -1,17 +1,18 @@
 //! From keys to the segments that may hold them.
 
-use std::collections::HashSet;
-
 use super::manifest::Entry;
-use super::run::{Resident, Run};
+use super::run::{Resident, Run, Space};
 use super::snapshot::Catalog;
 use crate::error::{Error, Result};
 use crate::kernel::{Lanes, Task};
 use crate::key::scheme::{Scheme, SchemeId};
 use crate::key::{Key, KeyHash};
+use crate::memory::reserve;
 
 /// How many keys ahead of the probe a batch asks for blocks.
 const AHEAD: usize = 8;
+/// A long list is sorted and probed this many hashes at a time, which bounds the memory for it.
+const HASHES_AT_ONCE: usize = 1 << 14;
 
 /// The candidates of each key of a batch, ascending.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,11 +64,11 @@ impl Catalog {
         self.check_scheme(S::ID)?;
         let hash = hash.to_bits();
         ids.clear();
-        if self.0.runs.len() > 1 {
+        if self.0.runs[Space::Main as usize].len() > 1 {
             prefetch_all(self, hash);
         }
         // The oldest runs are the largest, so they get the most time to arrive.
-        for (entry, run) in self.members().rev() {
+        for (entry, run) in self.members(Space::Main).rev() {
             let before = ids.len();
             match run.resident() {
                 Some(run) => self
@@ -103,12 +104,36 @@ impl Catalog {
         Ok(Candidates { ids: hits.iter().map(|&(_, id)| id).collect(), bounds })
     }
 
-    /// The segments that may hold any of the hashes, ascending.
+    /// The segments that may hold any of the hashes, ascending. Repeated hashes are looked up once.
     pub fn candidates_of_any<S: Scheme>(&self, hashes: &[KeyHash<S>]) -> Result<Vec<u64>> {
-        let mut ids: HashSet<u64> = self.always_candidates().iter().copied().collect();
-        self.search(S::ID, KeyHash::as_bits(hashes), |_, id| _ = ids.insert(id))?;
-        let mut ids = Vec::from_iter(ids);
-        ids.sort_unstable();
+        self.check_scheme(S::ID)?;
+        let hashes = sorted_distinct(KeyHash::as_bits(hashes))?;
+        self.candidates_by_run(Space::Main, |run| {
+            let mut slots = SlotSet::default();
+            for hashes in hashes.chunks(HASHES_AT_ONCE) {
+                self.search_run(run, hashes, |_, slot| slots.insert(slot))?;
+                if slots.len() == run.header.shape.slots {
+                    break;
+                }
+            }
+            Ok(slots.to_vec())
+        })
+    }
+
+    /// The live segments among each run's `slots_of`, and those that are always candidates, ascending.
+    pub(super) fn candidates_by_run(
+        &self,
+        space: Space,
+        mut slots_of: impl FnMut(&Run) -> Result<Vec<u64>>,
+    ) -> Result<Vec<u64>> {
+        let mut ids = self.always_candidates().to_vec();
+        for (entry, run) in self.members(space) {
+            let before = ids.len();
+            ids.append(&mut slots_of(run)?);
+            slots_to_ids(entry, run, &mut ids, before)?;
+        }
+        // Each run gave an ascending stretch, and this sort merges them.
+        ids.sort();
         Ok(ids)
     }
 
@@ -125,7 +150,7 @@ impl Catalog {
     /// Calls `found` with the index of a hash and a live segment, for each match.
     fn search(&self, scheme: SchemeId, hashes: &[u64], mut found: impl FnMut(usize, u64)) -> Result<()> {
         self.check_scheme(scheme)?;
-        for (entry, run) in self.members() {
+        for (entry, run) in self.members(Space::Main) {
             let mut outcome = Ok(());
             let found = |index, slot| {
                 if outcome.is_ok() && entry.is_live(slot) {
@@ -133,13 +158,62 @@ impl Catalog {
                     outcome = run.slots_to_ids(&mut id).map(|()| found(index, id[0]));
                 }
             };
-            match run.resident() {
-                Some(run) => self.0.kernel.run(Many { run, hashes, found })?,
-                None => run.find_all(hashes, found)?,
-            }
+            self.search_run(run, hashes, found)?;
             outcome?;
         }
         Ok(())
+    }
+
+    /// Calls `found` with the index of a hash and a slot, for each match.
+    fn search_run(&self, run: &Run, hashes: &[u64], found: impl FnMut(usize, u32)) -> Result<()> {
+        match run.resident() {
+            Some(run) => self.0.kernel.run(Many { run, hashes, found }),
+            None => run.find_all(hashes, found),
+        }
+    }
+}
+
+/// Takes memory for the distinct hashes, and not for their repeats.
+fn sorted_distinct(mut hashes: &[u64]) -> Result<Vec<u64>> {
+    let mut distinct = Vec::new();
+    while !hashes.is_empty() {
+        let some;
+        (some, hashes) = hashes.split_at(hashes.len().min(HASHES_AT_ONCE.max(4 * distinct.len())));
+        reserve(&mut distinct, some.len() as u64)?;
+        distinct.extend(some);
+        distinct.sort_unstable();
+        distinct.dedup();
+    }
+    Ok(distinct)
+}
+
+/// A bit for each slot, up to the highest that was inserted.
+#[derive(Default)]
+struct SlotSet(Vec<u64>);
+
+impl SlotSet {
+    #[inline]
+    fn insert(&mut self, slot: u32) {
+        let word = slot as usize / 64;
+        if word >= self.0.len() {
+            self.0.resize(word + 1, 0);
+        }
+        self.0[word] |= 1 << (slot % 64);
+    }
+
+    fn len(&self) -> u32 {
+        self.0.iter().map(|word| word.count_ones()).sum()
+    }
+
+    fn to_vec(&self) -> Vec<u64> {
+        let mut slots = Vec::with_capacity(self.len() as usize);
+        for (mut word, first) in self.0.iter().copied().zip((0..).step_by(64)) {
+            while word != 0 {
+                slots.push(first + u64::from(word.trailing_zeros()));
+                word &= word - 1;
+            }
+        }
+        slots
     }
 }
 
@@ -163,7 +237,10 @@ impl Task for One<'_> {
 
 #[inline(never)]
 fn prefetch_all(catalog: &Catalog, hash: u64) {
-    catalog.0.runs.iter().filter_map(|run| run.resident()).for_each(|run| run.prefetch_block(hash));
+    catalog.0.runs[Space::Main as usize]
+        .iter()
+        .filter_map(|run| run.resident())
+        .for_each(|run| run.prefetch_block(hash));
 }
 
 #[cold]

@@ -1,14 +1,24 @@
-//! The one mutable file: which runs are live, and what is masked in them.
+//! The one mutable file: which runs and attached files are live, and what is masked in the runs.
 
-use super::run::{HEADER_LEN, Header, RunName};
+use std::collections::BTreeMap;
+
+use super::attached::Descriptor;
+use super::file::FileId;
+use super::run::{HEADER_LEN, Header, Space};
 use super::sizing::{self, PREFIX_BITS, Sizing};
-use super::wire::{self, Cursor, FORMAT_VERSION, damaged, put, put_ascending};
+use super::wire::{self, Cursor, FORMAT_VERSION, damaged, put, put_ascending, put_string};
 use crate::error::{Error, Result};
 use crate::format::fields::{Fields, record};
 use crate::key::scheme::SchemeId;
 
 const MAGIC: [u8; 4] = *b"SEGC";
 const FIXED_LEN: usize = 32;
+/// More than merging ever leaves: some twenty sizes of run for each length of prefix, in each key space.
+const MAX_RUNS: usize = 4096;
+/// A snapshot keeps each one open.
+pub(super) const MAX_ATTACHED_FILES: usize = 256;
+/// In version 1, only this start of its attachment tells a Parquet index from a catalog of column values.
+const PARQUET_INDEX_MAGIC: &[u8] = b"SEGFPQ";
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Manifest {
@@ -18,11 +28,13 @@ pub(super) struct Manifest {
     pub generation: u64,
     /// Random, so that no two commits write the same bytes.
     pub nonce: u64,
-    pub runs: Vec<Entry>,
+    /// Indexed by `Space`.
+    pub runs: [Vec<Entry>; 2],
     pub always: Vec<u64>,
-    /// Replaced runs that readers may still use, each with the Unix time at which it was replaced.
-    pub retired: Vec<(RunName, u64)>,
+    /// Replaced files that readers may still use, each with the Unix time at which it was replaced.
+    pub retired: Vec<(FileId, u64)>,
     pub attachment: Vec<u8>,
+    pub files: BTreeMap<String, Descriptor>,
 }
 
 /// A live run.
@@ -73,6 +85,12 @@ impl Manifest {
         MAGIC.starts_with(&bytes[..bytes.len().min(MAGIC.len())])
     }
 
+    /// The runs and the attached files.
+    pub fn live_files(&self) -> impl Iterator<Item = FileId> {
+        let runs = self.runs.iter().flatten().map(|entry| entry.header.file);
+        runs.chain(self.files.values().map(|attached| attached.file))
+    }
+
     pub fn encode(&self) -> Vec<u8> {
         let mut out = Vec::from(record::<FIXED_LEN>(&[
             (u32::from_le_bytes(MAGIC).into(), 4),
@@ -83,8 +101,8 @@ impl Manifest {
             (self.generation, 8),
             (self.nonce, 8),
         ]));
-        put(&mut out, self.runs.len() as u64);
-        for run in &self.runs {
+        put(&mut out, self.runs.iter().flatten().count() as u64);
+        for run in self.runs.iter().flatten() {
             out.extend(run.header.encode());
             put(&mut out, run.file_len);
             put(&mut out, run.removed_pairs);
@@ -95,8 +113,12 @@ impl Manifest {
         for (name, time) in &self.retired {
             out.extend([name.generation, name.id, *time].map(u64::to_le_bytes).as_flattened());
         }
-        put(&mut out, self.attachment.len() as u64);
-        out.extend(&self.attachment);
+        put_string(&mut out, &self.attachment);
+        put(&mut out, self.files.len() as u64);
+        for (name, attached) in &self.files {
+            put_string(&mut out, name.as_bytes());
+            attached.encode(&mut out);
+        }
         wire::seal(&mut out, 0, 0);
         out
     }
@@ -115,7 +137,8 @@ impl Manifest {
         // Every version ends in this checksum, so damage is never taken for a new format.
         let mut cursor =
             Cursor(wire::unseal(bytes, 0).ok_or_else(|| damaged("its checksum does not match"))?);
-        wire::check_version(Fields(&cursor.bytes(6)?[MAGIC.len()..]).take(2))?;
+        cursor.bytes(MAGIC.len() as u64)?;
+        let version = cursor.version()?;
         let mut fields = Fields(cursor.bytes(FIXED_LEN as u64 - 6)?);
         let code = fields.take(1) as u8;
         let scheme =
@@ -130,16 +153,34 @@ impl Manifest {
         let runs = cursor.list(Entry::parse)?;
         let always = cursor.ascending()?;
         let retired =
-            cursor.list(|at| Ok((RunName { generation: at.word()?, id: at.word()? }, at.word()?)))?;
-        let attachment = cursor.number().and_then(|len| cursor.bytes(len))?.to_vec();
+            cursor.list(|at| Ok((FileId { generation: at.word()?, id: at.word()? }, at.word()?)))?;
+        let attachment = cursor.string()?.to_vec();
+        let files = if version == 1 { Vec::new() } else { cursor.list(parse_attached)? };
         cursor.finish()?;
-        if generation == u64::MAX || runs.len() > MAX_RUNS {
-            return Err(damaged("it has too many generations or runs"));
+        if generation == u64::MAX || runs.len() > MAX_RUNS || files.len() > MAX_ATTACHED_FILES {
+            return Err(damaged("it has too many generations, runs or attached files"));
         }
-        let sizing = Sizing { target, prefix_bits };
-        Ok(Self { scheme, sizing, generation, nonce, runs, always, retired, attachment })
+        if !files.is_sorted_by(|one, next| one.0 < next.0) {
+            return Err(damaged("its attached files are out of order"));
+        }
+        let is_old_index =
+            version == 1 && scheme == SchemeId::ColumnValues && attachment.starts_with(PARQUET_INDEX_MAGIC);
+        Ok(Self {
+            scheme: if is_old_index { SchemeId::IndexedColumns } else { scheme },
+            sizing: Sizing { target, prefix_bits },
+            generation,
+            nonce,
+            runs: runs.into_iter().partition::<Vec<_>, _>(|run| run.header.shape.space == Space::Main).into(),
+            always,
+            retired,
+            attachment,
+            files: files.into_iter().collect(),
+        })
     }
 }
 
-/// More than merging ever leaves: some twenty sizes of run for each length of prefix.
-const MAX_RUNS: usize = 4096;
+fn parse_attached(cursor: &mut Cursor) -> Result<(String, Descriptor)> {
+    let name =
+        str::from_utf8(cursor.string()?).map_err(|_| damaged("an attached file's name is not UTF-8"))?;
+    Ok((name.into(), Descriptor::parse(cursor)?))
+}

@@ -18,6 +18,9 @@
 //! # Ok::<(), segfilter::Error>(())
 //! ```
 
+mod attached;
+mod coarse;
+mod file;
 mod folder;
 mod lookup;
 mod manifest;
@@ -26,8 +29,10 @@ mod sizing;
 mod snapshot;
 mod storage;
 mod update;
+mod verify;
 mod wire;
 
+pub use attached::AttachedFile;
 pub use folder::Folder;
 pub use lookup::Candidates;
 pub use run::RunSummary;

@@ -12,6 +12,9 @@ const TARGETS: RangeInclusive<f64> = 1e-9..=1e3;
 const HEADROOM: u64 = 2;
 const LEAST_DEFAULT_CAPACITY: u64 = 1 << 16;
 
+pub(super) const DEFAULT_COARSE_RATE: f64 = 1.0 / 64.0;
+const COARSE_RATES: RangeInclusive<f64> = 1e-4..=0.5;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Sizing {
     /// The false candidates that a lookup may expect.
@@ -64,6 +67,23 @@ impl Sizing {
     fn capacity_at(self, bits: u32) -> u64 {
         (self.target * (1_u64 << bits) as f64) as u64
     }
+}
+
+pub(super) fn check_coarse_rate(rate: f64) -> Result<()> {
+    if COARSE_RATES.contains(&rate) {
+        return Ok(());
+    }
+    let (least, most) = COARSE_RATES.into_inner();
+    Err(Error::Invalid(format!(
+        "the coarse keys' false-positive rate must be from {least} to {most}, not {rate}"
+    )))
+}
+
+/// The prefix for a segment with this many distinct coarse keys. Rounding to the nearest bit keeps its
+/// false-positive rate within a factor of √2 of `rate`.
+pub(super) fn coarse_prefix_bits(keys: u64, rate: f64) -> u32 {
+    let prefixes = (keys as f64 / rate * std::f64::consts::SQRT_2) as u64;
+    prefixes.max(1).ilog2().clamp(*PREFIX_BITS.start(), *PREFIX_BITS.end())
 }
 
 pub(super) fn false_candidates(pairs: u64, prefix_bits: u32) -> f64 {

@@ -1,15 +1,16 @@
 //! Opening a catalog, and what it says of itself.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::sync::Arc;
 
+use super::attached::AttachedFile;
 use super::folder::Folder;
 use super::manifest::{Entry, Manifest};
-use super::run::{Run, RunSummary};
+use super::run::{Run, RunSummary, Space};
 use super::storage::{Storage, Version};
-use super::wire::damaged;
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
 use crate::key::scheme::SchemeId;
@@ -24,7 +25,8 @@ pub struct Catalog(pub(super) Arc<Snapshot>);
 pub(super) struct Snapshot {
     pub manifest: Manifest,
     /// One for each of the manifest's entries.
-    pub runs: Vec<Arc<Run>>,
+    pub runs: [Vec<Arc<Run>>; 2],
+    pub files: BTreeMap<String, AttachedFile>,
     pub manifest_len: u64,
     pub kernel: Kernel,
 }
@@ -58,31 +60,46 @@ impl Catalog {
     pub(super) fn open_versioned(storage: &dyn Storage) -> Result<Option<(Self, Version)>> {
         let mut failed = None;
         while let Some((bytes, version)) = storage.read_manifest()? {
-            // A run can vanish because a writer has just replaced it, but then the manifest is new.
+            // A file can vanish because a writer has just replaced it, but then the manifest is new.
             if let Some((_, error)) = failed.filter(|(tried, _)| *tried == version) {
                 return Err(error);
             }
             let manifest = Manifest::parse(&bytes)?;
-            match manifest.runs.iter().map(|entry| open_run(storage, entry)).collect() {
-                Ok(runs) => return Ok(Some((Self::new(manifest, runs, bytes.len()), version))),
+            match Self::open_files(storage, manifest, bytes.len()) {
+                Ok(catalog) => return Ok(Some((catalog, version))),
                 Err(error) => failed = Some((version, error)),
             }
         }
         Ok(None)
     }
 
-    pub(super) fn new(manifest: Manifest, runs: Vec<Arc<Run>>, manifest_len: usize) -> Self {
-        Self(Arc::new(Snapshot {
-            manifest,
-            runs,
-            manifest_len: manifest_len as u64,
-            kernel: Kernel::default(),
-        }))
+    fn open_files(storage: &dyn Storage, manifest: Manifest, manifest_len: usize) -> Result<Self> {
+        let open_runs = |space: Space| -> Result<_> {
+            let entries = manifest.runs[space as usize].iter();
+            entries.map(|entry| Run::open(storage, entry.header, entry.file_len).map(Arc::new)).collect()
+        };
+        let runs = [open_runs(Space::Main)?, open_runs(Space::Coarse)?];
+        let mut files = BTreeMap::new();
+        for (name, &descriptor) in &manifest.files {
+            files.insert(name.clone(), AttachedFile::open(storage, descriptor)?);
+        }
+        let (manifest_len, kernel) = (manifest_len as u64, Kernel::default());
+        Ok(Self(Arc::new(Snapshot { manifest, runs, files, manifest_len, kernel })))
     }
 
     #[inline(always)]
-    pub(super) fn members(&self) -> impl DoubleEndedIterator<Item = (&Entry, &Arc<Run>)> {
-        self.0.manifest.runs.iter().zip(&self.0.runs)
+    pub(super) fn members(&self, space: Space) -> impl DoubleEndedIterator<Item = (&Entry, &Arc<Run>)> {
+        self.0.manifest.runs[space as usize].iter().zip(&self.0.runs[space as usize])
+    }
+
+    /// The file that was [attached](super::Update::attach_file) under this name.
+    pub fn attached_file(&self, name: &str) -> Option<AttachedFile> {
+        self.0.files.get(name).cloned()
+    }
+
+    /// Every attached file, in order of name.
+    pub fn attached_files(&self) -> impl Iterator<Item = (&str, &AttachedFile)> {
+        self.0.files.iter().map(|(name, file)| (name.as_str(), file))
     }
 
     /// The bytes that were [committed with it](super::Update::set_attachment).
@@ -103,40 +120,38 @@ impl Catalog {
 
     /// How many segments it has, with those that are always candidates.
     pub fn segment_count(&self) -> u64 {
-        self.members().map(|(entry, _)| entry.live_segments()).sum::<u64>()
+        self.members(Space::Main).map(|(entry, _)| entry.live_segments()).sum::<u64>()
             + self.always_candidates().len() as u64
     }
 
     /// How many distinct (key, segment) pairs it holds.
     pub fn pair_count(&self) -> u64 {
-        self.members().map(|(entry, _)| entry.live_pairs()).sum()
+        self.members(Space::Main).map(|(entry, _)| entry.live_pairs()).sum()
     }
 
-    /// The bytes of its manifest and runs.
+    /// The bytes of its manifest, its runs and its attached files.
     pub fn size(&self) -> u64 {
-        self.members().map(|(entry, _)| entry.file_len).sum::<u64>() + self.0.manifest_len
+        let runs = self.0.manifest.runs.iter().flatten().map(|entry| entry.file_len);
+        runs.chain(self.0.files.values().map(AttachedFile::size)).sum::<u64>() + self.0.manifest_len
     }
 
-    /// Its runs. A lookup probes each of them.
+    /// Its runs, with those of coarse keys last. A lookup probes each run of its kind.
     pub fn runs(&self) -> Vec<RunSummary> {
-        self.0.runs.iter().map(|run| run.summary()).collect()
+        self.0.runs.iter().flatten().map(|run| run.summary()).collect()
     }
 
     /// Every segment's id, ascending.
     pub fn segments(&self) -> Result<Vec<u64>> {
-        let mut ids = self.always_candidates().to_vec();
-        for (entry, run) in self.members() {
-            ids.extend(
-                run.table()?.ids.iter().zip(0..).filter(|&(_, slot)| entry.is_live(slot)).map(|(id, _)| id),
-            );
-        }
-        ids.sort();
-        Ok(ids)
+        self.segments_of(Space::Main)
+    }
+
+    pub(super) fn segments_of(&self, space: Space) -> Result<Vec<u64>> {
+        self.candidates_by_run(space, |run| Ok((0..run.header.shape.slots.into()).collect()))
     }
 
     /// Whether it has this segment. One that it does not have is never a candidate.
     pub fn contains_segment(&self, id: u64) -> Result<bool> {
-        for (entry, run) in self.members() {
+        for (entry, run) in self.members(Space::Main) {
             if run.slot_of(id)?.is_some_and(|slot| entry.is_live(slot)) {
                 return Ok(true);
             }
@@ -162,7 +177,7 @@ impl Catalog {
 
     /// The false candidates that a lookup can expect now, besides those that are always candidates.
     pub fn expected_false_candidates(&self) -> f64 {
-        self.members().fold(0.0, |sum, (entry, _)| sum + entry.false_candidates())
+        self.members(Space::Main).fold(0.0, |sum, (entry, _)| sum + entry.false_candidates())
     }
 
     /// Whether lookups expect more false candidates than the target. It is still correct, and
@@ -170,35 +185,6 @@ impl Catalog {
     pub fn is_outgrown(&self) -> bool {
         self.expected_false_candidates() > self.target_false_candidates()
     }
-
-    /// Reads every byte, and fails if any is damaged.
-    pub fn verify(&self) -> Result<()> {
-        for (entry, run) in self.members() {
-            run.verify()?;
-            let pairs = &run.table()?.pairs;
-            if entry.removed.iter().map(|&slot| pairs[slot as usize]).sum::<u64>() != entry.removed_pairs {
-                return Err(damaged(format!(
-                    "{}: the manifest miscounts its removed pairs",
-                    entry.header.name
-                )));
-            }
-        }
-        match self.segments()?.windows(2).find(|ids| ids[0] == ids[1]) {
-            Some(ids) => Err(damaged(format!("the catalog has segment {} twice", ids[0]))),
-            None => Ok(()),
-        }
-    }
-}
-
-pub(super) fn open_run(storage: &dyn Storage, entry: &Entry) -> Result<Arc<Run>> {
-    let contents = storage.open(&entry.header.name.to_string()).map_err(|error| match error {
-        // Callers take "not found" to mean that there is no catalog.
-        Error::Io { cause, .. } if cause.kind() == ErrorKind::NotFound => {
-            damaged(format!("{}: the catalog's manifest names it, but it is missing", entry.header.name))
-        }
-        other => other,
-    })?;
-    Run::new(entry.header, entry.file_len, contents).map(Arc::new)
 }
 
 impl fmt::Debug for Catalog {

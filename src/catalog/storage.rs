@@ -58,6 +58,11 @@ pub trait ReadRanges: Send + Sync {
     fn known_len(&self) -> Option<u64> {
         None
     }
+
+    /// How many unwanted bytes cost as much as one more request. Ranges that lie closer are joined.
+    fn request_cost(&self) -> u64 {
+        32 << 10
+    }
 }
 
 /// A flat set of immutable files, and a manifest that is replaced conditionally.
@@ -86,7 +91,7 @@ pub trait Storage: Send + Sync {
     /// Keeps other writers out until the result is dropped. Without a lock, writers race and all but
     /// one [lose](super::Commit::Lost).
     ///
-    /// Its holder deletes the runs that the manifest does not name. So the manifest must be durable by
+    /// Its holder deletes the files that the manifest does not name. So the manifest must be durable by
     /// then, and no write of an earlier holder may land later.
     fn lock(&self) -> Result<Option<Box<dyn Send + Sync>>> {
         Ok(None)

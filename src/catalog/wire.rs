@@ -1,22 +1,16 @@
 //! What the manifest and the runs are written in: varints, ascending lists and trailing checksums.
 
 use crate::error::{Error, Result};
+use crate::format::fields::Fields;
 
 pub(super) const CHECKSUM_LEN: usize = 4;
-pub(super) const FORMAT_VERSION: u64 = 1;
+pub(super) const FORMAT_VERSION: u64 = 2;
 
 pub(super) fn damaged(what: impl Into<String>) -> Error {
     Error::Damaged(what.into())
 }
 
-pub(super) fn check_version(version: u64) -> Result<()> {
-    match version {
-        FORMAT_VERSION => Ok(()),
-        other => Err(Error::NewerVersion(format!("catalog format version {other}"))),
-    }
-}
-
-fn checksum(bytes: &[u8], seed: u32) -> [u8; CHECKSUM_LEN] {
+pub(super) fn checksum(bytes: &[u8], seed: u32) -> [u8; CHECKSUM_LEN] {
     let mut hasher = crc32fast::Hasher::new_with_initial(seed);
     hasher.update(bytes);
     hasher.finalize().to_le_bytes()
@@ -41,6 +35,11 @@ pub(super) fn put(out: &mut Vec<u8>, mut number: u64) {
     out.push(number as u8);
 }
 
+pub(super) fn put_string(out: &mut Vec<u8>, bytes: &[u8]) {
+    put(out, bytes.len() as u64);
+    out.extend(bytes);
+}
+
 /// A count, and then each number's distance from the one before.
 pub(super) fn put_ascending(out: &mut Vec<u8>, numbers: impl ExactSizeIterator<Item = u64>) {
     put(out, numbers.len() as u64);
@@ -60,8 +59,21 @@ impl<'a> Cursor<'a> {
         taken.ok_or_else(|| damaged("a field runs past the end"))
     }
 
+    /// Fails for a format version that is newer than this code.
+    pub fn version(&mut self) -> Result<u64> {
+        match Fields(self.bytes(2)?).take(2) {
+            known @ 1..=FORMAT_VERSION => Ok(known),
+            other => Err(Error::NewerVersion(format!("catalog format version {other}"))),
+        }
+    }
+
+    /// A length, and that many bytes.
+    pub fn string(&mut self) -> Result<&'a [u8]> {
+        self.number().and_then(|len| self.bytes(len))
+    }
+
     pub fn word(&mut self) -> Result<u64> {
-        Ok(crate::format::fields::Fields(self.bytes(8)?).take(8))
+        Ok(Fields(self.bytes(8)?).take(8))
     }
 
     pub fn number(&mut self) -> Result<u64> {

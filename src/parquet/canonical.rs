@@ -4,7 +4,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::key::KeyHash;
 use crate::key::mix::{GOLDEN, mix, noise};
-use crate::key::scheme::ColumnValues;
+use crate::key::scheme::IndexedColumns;
 
 /// Stands for a null, and for every row of a file that lacks the column.
 pub(super) const NULL: u64 = 0x6E75_6C6C_6E75_6C6C;
@@ -57,7 +57,7 @@ pub(super) fn bytes(value: &[u8]) -> u64 {
 }
 
 /// Turns a value's hash into its key in the catalog that all indexed columns share.
-pub(super) fn keys_of_column(position: usize) -> impl Fn(u64) -> KeyHash<ColumnValues> + Copy {
+pub(super) fn keys_of_column(position: usize) -> impl Fn(u64) -> KeyHash<IndexedColumns> + Copy {
     let salt = noise(position as u64);
     move |hash| KeyHash::from_bits(hash ^ salt)
 }

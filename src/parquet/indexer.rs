@@ -16,7 +16,7 @@ use super::source::{Source, SourceFile, list_data};
 use super::table::{Content, Entry, Table};
 use crate::catalog::{self, Catalog, Commit, Storage, Update, UpdateOptions};
 use crate::error::{Error, Result};
-use crate::key::scheme::ColumnValues;
+use crate::key::scheme::IndexedColumns;
 use crate::work::parallel;
 
 /// How often to start again after another indexer has committed first.
@@ -238,7 +238,7 @@ impl Indexer {
         Ok(columns)
     }
 
-    fn begin(&self, false_candidates: Option<f64>) -> Result<Update<ColumnValues>> {
+    fn begin(&self, false_candidates: Option<f64>) -> Result<Update<IndexedColumns>> {
         let mut options =
             UpdateOptions::default().memory_budget(self.catalog_memory()).threads(self.thread_count());
         if let Some(expected) = false_candidates {
@@ -254,7 +254,7 @@ impl Indexer {
     /// Changes `update` from holding the files in `old` to holding `files`.
     fn index(
         &self,
-        update: &Update<ColumnValues>,
+        update: &Update<IndexedColumns>,
         old: &Table,
         files: &[SourceFile],
     ) -> Result<(Table, IndexReport)> {

@@ -14,7 +14,7 @@ use super::source::{Source, SourceFile};
 use super::table::{self, Shape};
 use crate::catalog::Update;
 use crate::error::{Error, Result};
-use crate::key::scheme::ColumnValues;
+use crate::key::scheme::IndexedColumns;
 
 /// What became of one file.
 pub(super) enum Ingested {
@@ -25,7 +25,7 @@ pub(super) enum Ingested {
 
 pub(super) struct Ingest<'a> {
     pub source: &'a Arc<dyn Source>,
-    pub update: &'a Update<ColumnValues>,
+    pub update: &'a Update<IndexedColumns>,
     pub columns: &'a [String],
     pub next_segment: AtomicU64,
     /// Told of each share of a file's bytes that has been dealt with.

@@ -109,7 +109,7 @@ impl Table {
     /// Reads the table that is attached to a catalog.
     pub fn of(catalog: &Catalog) -> Result<Self> {
         let body = catalog.attachment().strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk);
-        let Some((&version, json)) = body.filter(|_| catalog.scheme() == SchemeId::ColumnValues) else {
+        let Some((&version, json)) = body.filter(|_| catalog.scheme() == SchemeId::IndexedColumns) else {
             return Err(Error::Mismatch("this catalog is not an index of Parquet files".into()));
         };
         match u16::from_le_bytes(version) {

@@ -38,6 +38,13 @@ impl Witness {
                     "{}",
                     what()
                 );
+                let coarse = catalog.coarse_candidates_of_all(&[KeyHash::of(u64::MAX)]);
+                assert!(
+                    coarse.ok().is_none_or(|ids| ids.len() == 41 || catalog.coarse_size() == 0),
+                    "{}",
+                    what()
+                );
+                assert!(catalog.verify_checksums().is_err(), "{}", what());
                 catalog.verify()
             });
             assert!(matches!(outcome, Err(Error::Damaged(_))), "{}: {outcome:?}", what());
@@ -47,12 +54,14 @@ impl Witness {
 
 #[test]
 fn every_flipped_bit_is_noticed() {
-    let (mut files, witness) = (golden::files_in(&golden::folder()), Witness::new());
-    for (name, whole) in files.clone() {
-        for bit in 0..8 * whole.len() {
-            files.get_mut(&name).unwrap()[bit / 8] ^= 1 << (bit % 8);
-            witness.assert_noticed(&files, || format!("bit {bit} of {name}"));
-            files.insert(name.clone(), whole.clone());
+    let witness = Witness::new();
+    for mut files in [golden::folder_of_version_1(), golden::folder()].map(|path| golden::files_in(&path)) {
+        for (name, whole) in files.clone() {
+            for bit in (0..8 * whole.len()).step_by(if name.ends_with(".blob") { 7 } else { 1 }) {
+                files.get_mut(&name).unwrap()[bit / 8] ^= 1 << (bit % 8);
+                witness.assert_noticed(&files, || format!("bit {bit} of {name}"));
+                files.insert(name.clone(), whole.clone());
+            }
         }
     }
 }
@@ -122,6 +131,17 @@ fn damage_is_never_merged_into_a_fresh_run_and_a_new_catalog_can_replace_it() {
 }
 
 #[test]
+fn a_catalog_that_lost_its_manifest_is_not_taken_for_a_new_one() {
+    let mut files = golden::files_in(&golden::folder());
+    files.remove("manifest");
+    let store = Store::holding(&files, false);
+    let refusal = exact().begin::<Integers>(store.clone()).unwrap_err();
+    assert!(matches!(&refusal, Error::Damaged(text) if text.contains("manifest is missing")), "{refusal}");
+    assert!(store.files() == files);
+    assert_eq!(exact().begin_afresh::<Integers>(store).unwrap().commit().unwrap().segment_count(), 0);
+}
+
+#[test]
 fn a_newer_version_or_scheme_is_not_called_damage() {
     for offset in [4, 6] {
         let mut files = golden::files_in(&golden::folder());
@@ -135,12 +155,12 @@ fn a_newer_version_or_scheme_is_not_called_damage() {
 
 #[test]
 fn mutations_under_good_checksums_never_panic() {
-    let (whole, witness) = (golden::files_in(&golden::folder()), Witness::new());
-    let names: Vec<_> = whole.keys().collect();
-    let (mut random, mut opened) = (Random(0), 0);
+    let versions = [golden::folder_of_version_1(), golden::folder()].map(|path| golden::files_in(&path));
+    let (witness, mut random, mut opened) = (Witness::new(), Random(0), 0);
     for round in 0..20_000 {
+        let whole = &versions[random.below(3).min(1) as usize];
         let mut files = whole.clone();
-        let name = names[random.below(3) as usize];
+        let name = whole.keys().nth(random.below(whole.len() as u64) as usize).unwrap();
         let (file, parts) = (files.get_mut(name).unwrap(), sealed_parts(&whole[name]));
         let target = parts[random.below(parts.len() as u64) as usize].0.clone();
         for _ in 0..=random.below(4) {
@@ -156,13 +176,18 @@ fn mutations_under_good_checksums_never_panic() {
         let _ = (catalog.candidates_batch(&witness.0), catalog.candidates(u64::MAX), catalog.segments());
         let _ = (
             catalog.verify(),
+            catalog.coarse_candidates_of_all(&witness.0[..2]),
+            catalog
+                .attached_files()
+                .map(|(_, file)| file.read(&[0..1, 4000..file.len()]).is_ok())
+                .collect::<Vec<_>>(),
             catalog.size(),
             catalog.capacity(),
             catalog.is_outgrown(),
             format!("{catalog:?}"),
         );
         let _ = UpdateOptions::default().threads(1).begin(store).and_then(|mut update| {
-            update.remove(25)?;
+            update.remove(100)?;
             update.add(7, 0..9_u64)?;
             if round % 4 < 2 {
                 update.compact();

@@ -176,3 +176,29 @@ fn the_attachment_changes_with_the_segments_or_not_at_all() {
     let later = build(folder.path(), &exact(), &uniform([1], 1));
     assert_eq!((later.attachment(), later.generation()), (&b"first"[..], 2));
 }
+
+#[test]
+fn a_segment_whose_keys_fail_midway_is_not_added() {
+    #[derive(Clone, Debug, PartialEq)]
+    enum Failure {
+        Reading,
+        Catalog,
+    }
+    impl From<Error> for Failure {
+        fn from(_: Error) -> Self {
+            Self::Catalog
+        }
+    }
+    let folder = tempdir().unwrap();
+    let update = begin(folder.path(), &exact().memory_budget(1 << 20));
+    for good in [0, 5, 1024, 50_000] {
+        let keys = keys_of(9, good).map(Ok).chain([Err(Failure::Reading), Ok(0)]);
+        assert_eq!(update.try_add(1, keys.clone()), Err(Failure::Reading));
+        assert_eq!(update.try_add_coarse(1, keys.map(|key| key.map(KeyHash::of))), Err(Failure::Reading));
+    }
+    assert_eq!(update.try_add(1, keys_of(1, 10).map(Ok::<_, Failure>)), Ok(()));
+    assert_eq!(update.try_add(1, [Ok(5_u64)]), Err(Failure::Catalog));
+    let catalog = update.commit().unwrap();
+    check(&catalog, &uniform([1], 10));
+    assert_eq!(catalog.coarse_size(), 0);
+}

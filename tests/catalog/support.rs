@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use segfilter::KeyHash;
 use segfilter::catalog::{Catalog, Folder, Update, UpdateOptions};
 use segfilter::scheme::Integers;
+use segfilter::{Error, Key, KeyHash};
 
 pub type Model = BTreeMap<u64, Vec<u64>>;
 
@@ -75,6 +75,9 @@ pub fn check(catalog: &Catalog, model: &Model) -> usize {
     let hashes: Vec<_> = holders.keys().map(KeyHash::of).collect();
     let batch = catalog.candidates_batch(&hashes).unwrap();
     assert_eq!(batch.len(), hashes.len());
+    let any: BTreeSet<_> = batch.iter().step_by(3).flatten().chain(always).copied().collect();
+    let some: Vec<_> = hashes.iter().step_by(3).copied().collect();
+    assert_eq!(catalog.candidates_of_any(&some).unwrap(), Vec::from_iter(any));
     let mut false_candidates = 0;
     for (index, ((key, held), found)) in holders.iter().zip(batch.iter()).enumerate() {
         assert!(found.is_sorted_by(|a, b| a < b) && found.iter().all(|id| ids.contains(id)));
@@ -85,6 +88,33 @@ pub fn check(catalog: &Catalog, model: &Model) -> usize {
         }
     }
     false_candidates
+}
+
+pub fn add_coarse(update: &Update<Integers>, id: u64, keys: impl IntoIterator<Item: Key<Scheme = Integers>>) {
+    update.try_add_coarse(id, keys.into_iter().map(|key| Ok::<_, Error>(KeyHash::of(key)))).unwrap();
+}
+
+/// Checks that no coarse key is lost, and no segment made up.
+pub fn check_coarse(catalog: &Catalog, model: &Model) {
+    catalog.verify().unwrap();
+    let ids: BTreeSet<_> = model.keys().chain(catalog.always_candidates()).copied().collect();
+    assert_eq!(catalog.coarse_segments().unwrap(), Vec::from_iter(ids.iter().copied()));
+    for (id, keys) in model {
+        let hashes: Vec<_> = keys.iter().map(KeyHash::of).collect();
+        for some in [&hashes[..], &hashes[..hashes.len().min(1)]] {
+            let found = catalog.coarse_candidates_of_all(some).unwrap();
+            assert!(found.is_sorted_by(|a, b| a < b) && found.iter().all(|id| ids.contains(id)));
+            assert!(
+                catalog.always_candidates().iter().chain([id]).all(|id| found.contains(id)),
+                "{id} is lost"
+            );
+        }
+    }
+}
+
+pub fn read_whole(catalog: &Catalog, name: &str) -> Vec<u8> {
+    let file = catalog.attached_file(name).unwrap();
+    file.read(std::slice::from_ref(&(0..file.len()))).unwrap().remove(0)
 }
 
 /// False candidates per lookup of an absent key.
@@ -100,7 +130,9 @@ pub fn file_names(path: &Path) -> Vec<String> {
 }
 
 pub fn assert_no_garbage(path: &Path) {
-    let mut expected: Vec<_> = Catalog::open(path).unwrap().runs().into_iter().map(|run| run.name).collect();
+    let catalog = Catalog::open(path).unwrap();
+    let mut expected: Vec<_> = catalog.runs().into_iter().map(|run| run.name).collect();
+    expected.extend(catalog.attached_files().map(|(_, file)| file.file_name()));
     expected.extend(["lock".into(), "manifest".into()]);
     expected.sort();
     assert_eq!(file_names(path), expected);

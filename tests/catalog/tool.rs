@@ -20,11 +20,12 @@ fn run(folder: &Path, arguments: &[&str]) -> (i32, String) {
 #[test]
 fn a_catalog_is_known_by_its_folder_its_manifest_or_a_folder_above() {
     let inside = golden::folder();
-    for (folder, path) in [(&*inside, "."), (&*inside, "manifest"), (inside.parent().unwrap(), "catalog")] {
+    for (folder, path) in [(&*inside, "."), (&*inside, "manifest"), (inside.parent().unwrap(), "catalog-2")] {
         let (status, text) = run(folder, &["inspect", path, "--json"]);
         let report = &serde_json::from_str::<Value>(&text).unwrap()["files"][0];
         assert_eq!((status, &report["kind"], &report["segments"]), (0, &json!("catalog"), &json!(300)));
-        assert_eq!((&report["checksums"], report["runs"].as_array().unwrap().len()), (&json!("good"), 2));
+        assert_eq!((&report["checksums"], report["runs"].as_array().unwrap().len()), (&json!("good"), 3));
+        assert_eq!(report["attached_files"][0]["name"], "notes");
         assert_eq!(run(folder, &["verify", path]), (0, format!("{path}: ok\n")));
     }
     assert!(run(inside.parent().unwrap(), &["verify", "."]).1.contains("catalog: ok"));

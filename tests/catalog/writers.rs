@@ -93,7 +93,7 @@ fn a_second_writer_who_will_not_wait_is_told_why() {
     assert!(matches!(&error, Error::Io { cause, .. } if cause.kind() == ErrorKind::WouldBlock));
     assert!(error.to_string().contains("another writer"), "{error}");
     drop(first);
-    impatient().unwrap();
+    drop(impatient().unwrap());
 }
 
 #[test]
@@ -128,7 +128,8 @@ fn an_update_that_finds_no_manifest_leaves_later_generations_alone() {
     (0..20).for_each(|_| advance(folder.path()));
     let (manifest, aside) = (folder.path().join("manifest"), folder.path().join("aside"));
     fs::rename(&manifest, &aside).unwrap();
-    drop(begin(folder.path(), &exact()));
+    assert!(matches!(exact().begin::<Integers>(Folder::new(&folder)), Err(Error::Damaged(_))));
+    drop(exact().begin_afresh::<Integers>(Folder::new(&folder)).unwrap());
     fs::rename(&aside, &manifest).unwrap();
     check_window(&Catalog::open(&folder).unwrap());
 }
@@ -143,4 +144,16 @@ fn opening_makes_nothing_and_an_update_makes_the_folders() {
     assert_eq!(file_names(folder.path()), [""; 0]);
     advance(&path);
     check_window(&map(&path).unwrap());
+}
+
+#[test]
+fn a_writer_is_told_before_it_waits_and_only_then() {
+    let (folder, (notify, notified)) = (tempdir().unwrap(), std::sync::mpsc::channel());
+    let storage = Folder::new(&folder).on_wait(move || notify.send(()).unwrap());
+    let first = exact().begin::<Integers>(storage.clone()).unwrap();
+    assert!(notified.try_recv().is_err());
+    let second = std::thread::spawn(move || exact().begin::<Integers>(storage).unwrap().base().is_some());
+    notified.recv().unwrap();
+    first.commit().unwrap();
+    assert!(second.join().unwrap() && notified.recv().is_err());
 }

@@ -74,7 +74,7 @@ fn on_a_full_disk_a_build_leaves_the_old_filter() {
 fn endless_input_is_refused_under_a_cap_on_memory() {
     let shell = Shell::new();
     let old = shell.read("keys.segf");
-    for (input, cause) in [("yes 'a\nb'", "not enough memory"), ("tr '\\0' a </dev/zero", "line is longer")] {
+    for (input, cause) in [("yes 'a\nb'", "out of memory"), ("tr '\\0' a </dev/zero", "line is longer")] {
         let mut source = std::process::Command::new("sh");
         let mut source = source.args(["-c", input]).stdout(Stdio::piped()).spawn().unwrap();
         // The data segment, since a debug binary with every feature maps a lot of code.

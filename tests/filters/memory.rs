@@ -68,7 +68,7 @@ fn a_builder_that_could_not_keep_a_key_gives_no_filter() {
         assert!(matches!(builder.finish(), Err(Error::Limit(why)) if why.contains("memory ran out")));
         builder.clear();
     }
-    assert!(matches!(short_of_memory(|| builder.reserve(10_000)), Err(Error::Limit(_))));
+    assert!(matches!(short_of_memory(|| builder.reserve(10_000)), Err(Error::OutOfMemory(_))));
     builder.add(7_u64);
     assert!(
         matches!(builder.reserve(MAX_KEYS as usize), Err(Error::Limit(why)) if why.contains("one filter"))

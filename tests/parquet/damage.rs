@@ -5,7 +5,7 @@ use std::fs;
 use segfilter::Error;
 use segfilter::catalog::{Catalog, Update};
 use segfilter::parquet::{Doubt, ParquetFile};
-use segfilter::scheme::ColumnValues;
+use segfilter::scheme::IndexedColumns;
 
 use crate::support::Cell::Null;
 use crate::support::{Lake, ints, random, summary, text};
@@ -94,7 +94,7 @@ fn mutated_file_tables_never_panic() {
     lake.index(&["id", "other"]);
     let good = Catalog::open(lake.index_path()).unwrap().attachment().to_vec();
     let prune_with = |table: Vec<u8>| {
-        let mut update = Update::<ColumnValues>::begin(lake.index_path()).unwrap();
+        let mut update = Update::<IndexedColumns>::begin(lake.index_path()).unwrap();
         update.set_attachment(table);
         update.commit().unwrap();
         lake.prune("id = 2 OR other IS NULL")

@@ -1,4 +1,4 @@
-//! A block: the pairs of one range of prefixes, in Elias-Fano code.
+//! A block of the main key space: the pairs of one range of prefixes, in Elias-Fano code.
 //!
 //! A pair is the one number `prefix * slots + slot`, so no part of a bit is lost to a count of slots
 //! that is not a power of two. Its high part, the bucket, is stored in unary, and its low bits as they are.
@@ -7,8 +7,9 @@
 
 use std::hint::select_unpredictable;
 
-use super::shape::{BUCKETS_PER_MARK, Shape, WINDOW, mask};
-use crate::catalog::wire::{self, CHECKSUM_LEN};
+use super::rice;
+use super::shape::{BUCKETS_PER_MARK, Shape, Space, WINDOW, mask};
+use crate::catalog::wire::CHECKSUM_LEN;
 use crate::kernel::{Lanes, for_each_hoisted, prefetch};
 
 /// Popular keys have moved these buckets further from their expected place than a mark can say.
@@ -21,7 +22,7 @@ pub(super) const OVERREAD: u64 = 8;
 pub(super) struct Block<'a> {
     shape: &'a Shape,
     /// From the block's start to `OVERREAD` past its end.
-    bytes: &'a [u8],
+    pub bytes: &'a [u8],
     room: u64,
 }
 
@@ -30,10 +31,6 @@ impl<'a> Block<'a> {
     pub fn new(shape: &'a Shape, bytes: &'a [u8]) -> Option<Self> {
         let len = (bytes.len() as u64).wrapping_sub(CHECKSUM_LEN as u64 + OVERREAD);
         Some(Self { shape, bytes, room: shape.room(len)? })
-    }
-
-    pub fn is_whole(&self, seed: u32) -> bool {
-        wire::unseal(&self.bytes[..self.bytes.len() - OVERREAD as usize], seed).is_some()
     }
 
     /// At least `WINDOW` bits.
@@ -113,7 +110,7 @@ impl<'a> Block<'a> {
     #[inline]
     pub fn decode(&self, number: u64, mut visit: impl FnMut(u64, u32)) -> Option<()> {
         let unary_len = self.shape.buckets + self.room;
-        let end = u64::from(self.shape.slots) << self.shape.inner_bits;
+        let end = self.shape.values();
         let mut index = 0;
         for start in (0..unary_len).step_by(64) {
             let past_end = (start + 64).saturating_sub(unary_len);
@@ -134,7 +131,7 @@ impl<'a> Block<'a> {
     }
 }
 
-/// Scratch space for writing blocks.
+/// Scratch space for writing blocks of either key space.
 #[derive(Default)]
 pub(super) struct Encoder {
     next_in_bucket: Vec<u32>,
@@ -143,34 +140,62 @@ pub(super) struct Encoder {
 }
 
 impl Encoder {
-    /// Appends a block without its checksum. A bucket's values may stay in any order, so one counting
-    /// pass is all the sorting there is.
+    /// Appends a block without its checksum.
     pub fn encode(&mut self, shape: &Shape, values: &[u64], out: &mut Vec<u8>) {
-        let len = (shape.empty_bits + values.len() as u64 * u64::from(shape.low_bits + 1)).div_ceil(8);
-        let (start, room) = (out.len(), shape.room(len).unwrap_or(0));
-        out.resize(start + (len + OVERREAD) as usize, 0);
-        let (marks, bits) = out[start..].split_at_mut(shape.marks as usize);
+        match shape.space {
+            Space::Main => self.encode_elias_fano(shape, values, out),
+            Space::Coarse => rice::encode(self.sort(shape, values), out),
+        }
+    }
 
+    /// A counting sort. It leaves in `next_in_bucket` the count of values up to the end of each bucket.
+    fn sort_by_bucket(&mut self, values: &[u64], buckets: u64, low_bits: u32) {
         self.next_in_bucket.clear();
-        self.next_in_bucket.resize(shape.buckets as usize, 0);
+        self.next_in_bucket.resize(buckets as usize, 0);
         self.sorted.resize(values.len(), 0);
         self.places.resize(values.len(), 0);
         let (next_in_bucket, places, sorted) =
             (&mut self.next_in_bucket[..], &mut self.places[..], &mut self.sorted[..]);
-        let Shape { low_bits, buckets, .. } = *shape;
         let bucket = move |value: u64| (value >> low_bits) as usize;
         for_each_hoisted(values, |_, value| next_in_bucket[bucket(value)] += 1);
         next_in_bucket.iter_mut().fold(0, |before, count| before + std::mem::replace(count, before));
-        for (number, mark) in marks.iter_mut().enumerate() {
-            let before = i64::from(next_in_bucket[number * BUCKETS_PER_MARK as usize]);
-            let offset = before - shape.expected_before(number as u64, room) as i64;
-            *mark = i8::try_from(offset).unwrap_or(NO_MARK) as u8;
-        }
         for_each_hoisted(values, |index, value| {
             let next = &mut next_in_bucket[bucket(value)];
             places[index] = std::mem::replace(next, *next + 1);
         });
         for_each_hoisted(places, |index, place| sorted[place as usize] = values[index]);
+    }
+
+    /// With two to four buckets for each value, few values are left for an insertion sort to move.
+    fn sort(&mut self, shape: &Shape, values: &[u64]) -> &[u64] {
+        let low_bits = (shape.values() / (2 * values.len() as u64 + 1)).max(1).ilog2();
+        self.sort_by_bucket(values, shape.values().div_ceil(1 << low_bits), low_bits);
+        let sorted = &mut self.sorted[..];
+        for mut at in 1..sorted.len() {
+            while at > 0 && sorted[at - 1] > sorted[at] {
+                sorted.swap(at - 1, at);
+                at -= 1;
+            }
+        }
+        sorted
+    }
+
+    /// A bucket's values may stay in any order, so one counting pass is all the sorting there is.
+    fn encode_elias_fano(&mut self, shape: &Shape, values: &[u64], out: &mut Vec<u8>) {
+        let len = (shape.empty_bits + values.len() as u64 * u64::from(shape.low_bits + 1)).div_ceil(8);
+        let (start, room) = (out.len(), shape.room(len).unwrap_or(0));
+        out.resize(start + (len + OVERREAD) as usize, 0);
+        let (marks, bits) = out[start..].split_at_mut(shape.marks as usize);
+
+        let Shape { low_bits, buckets, .. } = *shape;
+        self.sort_by_bucket(values, buckets, low_bits);
+        let (sorted, bucket) = (&self.sorted[..], move |value: u64| (value >> low_bits) as usize);
+        for (number, mark) in marks.iter_mut().enumerate() {
+            let bucket_before = (number * BUCKETS_PER_MARK as usize).checked_sub(1);
+            let before = bucket_before.map_or(0, |bucket| i64::from(self.next_in_bucket[bucket]));
+            let offset = before - shape.expected_before(number as u64, room) as i64;
+            *mark = i8::try_from(offset).unwrap_or(NO_MARK) as u8;
+        }
 
         let (mut word_at, mut word) = (0, 0_u64);
         for_each_hoisted(
@@ -185,7 +210,7 @@ impl Encoder {
         );
         let (mut byte, mut used) = (((buckets + room) / 8) as usize, ((buckets + room) % 8) as u32);
         let mut word = u64::from(bits[byte]);
-        for &value in &*sorted {
+        for &value in sorted {
             word |= (value & mask(low_bits)) << used;
             bits[byte..][..8].copy_from_slice(&word.to_le_bytes());
             used += low_bits;
@@ -209,7 +234,7 @@ mod tests {
             let prefix_bits = 8 + draw(0, 49) as u32;
             let slots = 1 + (draw(1, MAX_SLOTS.into()) >> draw(2, 29)) as u32;
             let count = draw(3, 1024) >> draw(4, 10);
-            let shape = Shape::for_pairs(prefix_bits, slots, count).unwrap();
+            let shape = Shape::for_pairs(Space::Main, prefix_bits, slots, count).unwrap();
             let in_first_block = |hash: u64| (hash & !mask(64 - prefix_bits)) >> shape.blocks().ilog2();
             let hash = |index| {
                 in_first_block([0, u64::MAX, noise(draw(index, 400))][draw(index, 40).min(2) as usize])

@@ -1,12 +1,11 @@
-//! A run's name, and the 64 bytes that start it, which the manifest repeats.
+//! The 64 bytes that start a run, which the manifest repeats.
 
-use std::fmt;
-
-use super::shape::Shape;
-use crate::catalog::wire::{self, CHECKSUM_LEN, FORMAT_VERSION, damaged};
+use super::shape::{Shape, Space};
+use super::table::IdPages;
+use crate::catalog::file::{FileId, RUN_EXTENSION};
+use crate::catalog::wire::{self, CHECKSUM_LEN, Cursor, damaged};
 use crate::error::Result;
 use crate::format::fields::{Fields, record};
-use crate::key::mix::mix;
 
 pub(in crate::catalog) const HEADER_LEN: usize = 64;
 /// The width of an offset in the directory.
@@ -14,31 +13,11 @@ pub(super) const OFFSET_LEN: u64 = 5;
 pub(super) const MAX_FILE_LEN: u64 = 1 << (8 * OFFSET_LEN);
 const MAGIC: [u8; 4] = *b"SEGR";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(in crate::catalog) struct RunName {
-    /// That of the only commit that can bring this run in.
-    pub generation: u64,
-    /// Random, so that writers who race do not clash.
-    pub id: u64,
-}
-
-impl RunName {
-    pub fn parse(text: &str) -> Option<Self> {
-        let (generation, id) = text.strip_suffix(".run")?.split_once('-')?;
-        let name = Self { generation: generation.parse().ok()?, id: u64::from_str_radix(id, 16).ok()? };
-        (name.to_string() == text).then_some(name)
-    }
-}
-
-impl fmt::Display for RunName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:06}-{:016x}.run", self.generation, self.id)
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::catalog) struct Header {
-    pub name: RunName,
+    /// A run keeps the format version that it was written in.
+    pub version: u64,
+    pub file: FileId,
     pub shape: Shape,
     pub pairs: u64,
     pub first_segment: u64,
@@ -50,14 +29,15 @@ impl Header {
     pub fn encode(&self) -> Vec<u8> {
         let mut bytes = Vec::from(record::<{ HEADER_LEN - CHECKSUM_LEN }>(&[
             (u32::from_le_bytes(MAGIC).into(), 4),
-            (FORMAT_VERSION, 2),
+            (self.version, 2),
             (self.shape.prefix_bits.into(), 1),
             (self.shape.inner_bits.into(), 1),
             (self.shape.low_bits.into(), 1),
-            (0, 3),
+            (self.shape.space as u64, 1),
+            (0, 2),
             (self.shape.slots.into(), 4),
-            (self.name.generation, 8),
-            (self.name.id, 8),
+            (self.file.generation, 8),
+            (self.file.id, 8),
             (self.first_segment, 8),
             (self.last_segment, 8),
             (self.pairs, 6),
@@ -70,14 +50,16 @@ impl Header {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let bytes = bytes.get(..HEADER_LEN).ok_or_else(|| damaged("a run's header is cut short"))?;
         let body = wire::unseal(bytes, 0).and_then(|body| body.strip_prefix(&MAGIC));
-        let mut fields = Fields(body.ok_or_else(|| damaged("a run's header fails its checksum"))?);
-        wire::check_version(fields.take(2))?;
-        let [prefix_bits, inner_bits, low_bits, reserved, slots] =
-            [1, 1, 1, 3, 4].map(|width| fields.take(width) as u32);
-        let shape = Shape::checked(prefix_bits, inner_bits, low_bits, slots).filter(|_| reserved == 0);
+        let mut cursor = Cursor(body.ok_or_else(|| damaged("a run's header fails its checksum"))?);
+        let (version, mut fields) = (cursor.version()?, Fields(cursor.0));
+        let [prefix_bits, inner_bits, low_bits, space, reserved, slots] =
+            [1, 1, 1, 1, 2, 4].map(|width| fields.take(width) as u32);
+        let space = Space::ALL.get(space as usize).filter(|_| reserved == 0 && (version > 1 || space == 0));
+        let shape = space.and_then(|&space| Shape::checked(space, prefix_bits, inner_bits, low_bits, slots));
         let header = Self {
+            version,
             shape: shape.ok_or_else(|| damaged("a run's geometry is out of range"))?,
-            name: RunName { generation: fields.take(8), id: fields.take(8) },
+            file: FileId { generation: fields.take(8), id: fields.take(8) },
             first_segment: fields.take(8),
             last_segment: fields.take(8),
             pairs: fields.take(6),
@@ -94,8 +76,10 @@ impl Header {
         let bits = u128::from(self.pairs) * u128::from(self.shape.low_bits + 1)
             + u128::from(self.shape.blocks()) * u128::from(self.shape.empty_bits);
         let least = u128::from(self.blocks_start() + self.directory_len()) + bits / 8;
-        if least > len.into() || len > MAX_FILE_LEN || self.table_len < self.shape.slots.into() {
-            return Err(damaged(format!("{}: {len} bytes do not fit its header", self.name)));
+        let counts_start = if self.has_id_pages() { IdPages::of(self).end() } else { HEADER_LEN as u64 };
+        let least_blocks_start = counts_start + u64::from(self.shape.slots);
+        if least > len.into() || len > MAX_FILE_LEN || self.blocks_start() < least_blocks_start {
+            return Err(damaged(format!("{}: {len} bytes do not fit its header", self.name())));
         }
         Ok(())
     }
@@ -108,8 +92,18 @@ impl Header {
         (self.shape.blocks() + 1) * OFFSET_LEN
     }
 
-    /// Ties a block's checksum to its run and its place, and so covers the directory too.
-    pub fn block_seed(&self, block: u64) -> u32 {
-        mix(self.name.id.wrapping_add(block)) as u32
+    pub fn name(&self) -> String {
+        self.file.name(RUN_EXTENSION)
+    }
+
+    /// How many of the ids from the first segment's to the last's it does not have.
+    #[inline]
+    pub fn skipped_ids(&self) -> u64 {
+        self.last_segment - self.first_segment - u64::from(self.shape.slots - 1)
+    }
+
+    /// Version 1 has its ids in one list, which must be read whole.
+    pub fn has_id_pages(&self) -> bool {
+        self.version > 1
     }
 }

@@ -9,14 +9,31 @@ pub(super) const WINDOW: u32 = 56;
 pub(super) const BUCKETS_PER_MARK: u64 = 32;
 /// Blocks average from this many pairs to twice as many, which share 9 bytes of offset and checksum.
 const LEAST_MEAN_PAIRS: u64 = 512;
+/// Coarse keys are for size more than for speed, so more of them share those bytes.
+const LEAST_MEAN_COARSE_PAIRS: u64 = 2048;
 const MAX_BUCKETS: u64 = 1 << 32;
+
+/// A catalog's two key spaces. A run belongs to one, and that decides how its blocks are coded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::catalog) enum Space {
+    /// In Elias-Fano code.
+    Main = 0,
+    /// In Rice code.
+    Coarse = 1,
+}
+
+impl Space {
+    pub const ALL: [Self; 2] = [Self::Main, Self::Coarse];
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::catalog) struct Shape {
+    pub space: Space,
     /// The top bits of a hash that are kept.
     pub prefix_bits: u32,
     /// The last bits of the prefix, which are stored in the block that the others choose.
     pub inner_bits: u32,
+    /// This, and the fields after `slots`, mean nothing in a run of coarse keys.
     pub low_bits: u32,
     pub slots: u32,
     // The rest follows from those, and is worked out once.
@@ -31,22 +48,34 @@ pub(in crate::catalog) struct Shape {
 }
 
 impl Shape {
-    pub fn for_pairs(prefix_bits: u32, slots: u32, pairs: u64) -> Option<Self> {
-        let wanted = (pairs / LEAST_MEAN_PAIRS).max(1).ilog2();
+    pub fn for_pairs(space: Space, prefix_bits: u32, slots: u32, pairs: u64) -> Option<Self> {
+        let least_mean = if space == Space::Main { LEAST_MEAN_PAIRS } else { LEAST_MEAN_COARSE_PAIRS };
+        let wanted = (pairs / least_mean).max(1).ilog2();
         let inner_bits = prefix_bits.saturating_sub(wanted).min(62 - slots.checked_ilog2()?);
         // A bucket costs 1.25 bits with its share of a mark, so 0.8 to 1.6 of them for a pair is best.
         let width = (u128::from(slots) << prefix_bits) * 5 / 4 / u128::from(pairs.max(1));
-        Self::checked(prefix_bits, inner_bits, width.max(1).ilog2().min(WINDOW), slots)
+        let low_bits = if space == Space::Main { width.max(1).ilog2().min(WINDOW) } else { 0 };
+        Self::checked(space, prefix_bits, inner_bits, low_bits, slots)
     }
 
-    pub fn checked(prefix_bits: u32, inner_bits: u32, low_bits: u32, slots: u32) -> Option<Self> {
+    pub fn checked(
+        space: Space,
+        prefix_bits: u32,
+        inner_bits: u32,
+        low_bits: u32,
+        slots: u32,
+    ) -> Option<Self> {
         let valid = PREFIX_BITS.contains(&prefix_bits)
             && (1..=MAX_SLOTS).contains(&slots)
             && inner_bits <= prefix_bits.min(62 - slots.ilog2())
-            && low_bits <= WINDOW;
-        let buckets = valid.then(|| (u64::from(slots) << inner_bits).div_ceil(1 << low_bits))?;
+            && low_bits <= if space == Space::Main { WINDOW } else { 0 };
+        let buckets = valid.then(|| match space {
+            Space::Main => (u64::from(slots) << inner_bits).div_ceil(1 << low_bits),
+            Space::Coarse => 1,
+        })?;
         let marks = buckets.div_ceil(BUCKETS_PER_MARK);
         (buckets <= MAX_BUCKETS).then(|| Self {
+            space,
             prefix_bits,
             inner_bits,
             low_bits,
@@ -61,6 +90,11 @@ impl Shape {
 
     pub fn blocks(&self) -> u64 {
         1 << (self.prefix_bits - self.inner_bits)
+    }
+
+    /// A block's values are below this.
+    pub(super) fn values(&self) -> u64 {
+        u64::from(self.slots) << self.inner_bits
     }
 
     /// A hash's block, and the value that it has there with slot 0.

@@ -2,8 +2,11 @@
 
 use std::path::Path;
 
-use super::header::{HEADER_LEN, Header, OFFSET_LEN, RunName};
+use super::header::{HEADER_LEN, Header, OFFSET_LEN};
 use super::read::Run;
+use super::shape::Space;
+use super::table::SegmentTable;
+use crate::catalog::file::{FileId, RUN_EXTENSION, StoredFile};
 use crate::catalog::folder::LocalFile;
 use crate::catalog::storage::{Contents, ReadRanges};
 use crate::catalog::wire::damaged;
@@ -24,12 +27,14 @@ pub struct RunSummary {
     pub prefix_bits: u32,
     /// The file's size in bytes.
     pub size: u64,
+    /// Whether its keys are [coarse](crate::catalog::Update::try_add_coarse).
+    pub coarse: bool,
 }
 
 impl RunSummary {
     /// Whether a catalog would give a run this name.
     pub fn is_file_name(name: &str) -> bool {
-        RunName::parse(name).is_some()
+        FileId::parse(name, RUN_EXTENSION).is_some()
     }
 
     /// Checks every byte of one `.run` file, without its catalog.
@@ -37,7 +42,8 @@ impl RunSummary {
         let file = LocalFile::open(path.as_ref().to_owned())?;
         let header = Header::parse(&file.read(std::slice::from_ref(&(0..HEADER_LEN as u64)))?.concat())?;
         header.check_file_len(file.len)?;
-        let run = Run::new(header, file.len, Contents::Ranged(Box::new(file)))?;
+        let run =
+            Run::new(header, StoredFile::new(header.name(), file.len, Contents::Ranged(Box::new(file)))?);
         run.verify()?;
         Ok(run.summary())
     }
@@ -46,25 +52,38 @@ impl RunSummary {
 impl Run {
     pub fn summary(&self) -> RunSummary {
         RunSummary {
-            name: self.header.name.to_string(),
+            name: self.header.name(),
             segments: self.header.shape.slots.into(),
             pairs: self.header.pairs,
             prefix_bits: self.header.shape.prefix_bits,
-            size: self.file_len,
+            size: self.file.len,
+            coarse: self.header.shape.space == Space::Coarse,
         }
     }
 
-    pub fn verify(&self) -> Result<()> {
-        self.verify_parts().map_err(|error| self.named(error))
+    pub fn verify_checksums(&self) -> Result<()> {
+        self.verify_all_but_blocks().map_err(|error| self.file.named(error))?;
+        self.visit_blocks(0..self.header.shape.blocks(), |_, _| Some(()))
     }
 
-    fn verify_parts(&self) -> Result<()> {
+    /// Also decodes every block. Returns the segment table, as the file has it now.
+    pub fn verify(&self) -> Result<SegmentTable> {
+        let table = self.verify_all_but_blocks().map_err(|error| self.file.named(error))?;
+        let mut pairs = vec![0; table.pairs.len()];
+        self.scan(0, u64::MAX, |block| block.iter().for_each(|&(_, slot)| pairs[slot as usize] += 1))?;
+        if pairs != table.pairs {
+            return Err(self.file.named(damaged("its blocks contradict its segment table")));
+        }
+        Ok(table)
+    }
+
+    fn verify_all_but_blocks(&self) -> Result<SegmentTable> {
         let parts = [
             0..HEADER_LEN as u64,
             self.directory_start..self.directory_start + OFFSET_LEN,
-            self.file_len - OFFSET_LEN..self.file_len,
+            self.file.len - OFFSET_LEN..self.file.len,
         ];
-        let pieces = self.fetch(parts.iter().cloned())?;
+        let pieces = self.file.fetch(parts.clone())?;
         let [header, first, last] = parts.map(|part| pieces.get(part));
         if Header::parse(header?)? != self.header {
             return Err(damaged("it is not the run that the manifest names"));
@@ -73,12 +92,6 @@ impl Run {
         if (offset(first?), offset(last?)) != (self.header.blocks_start(), self.directory_start) {
             return Err(damaged("its blocks do not fill the file"));
         }
-        let table = self.read_table()?;
-        let mut pairs = vec![0; table.pairs.len()];
-        self.scan(0, u64::MAX, |block| block.iter().for_each(|&(_, slot)| pairs[slot as usize] += 1))?;
-        if pairs != table.pairs {
-            return Err(damaged("its blocks contradict its segment table"));
-        }
-        Ok(())
+        SegmentTable::read(&self.file, &self.header)
     }
 }

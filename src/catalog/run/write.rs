@@ -6,10 +6,11 @@ use std::sync::mpsc;
 use std::thread;
 
 use super::block::Encoder;
-use super::header::{Header, MAX_FILE_LEN, OFFSET_LEN, RunName};
-use super::shape::{MAX_SLOTS, Shape};
-use super::table::Table;
-use crate::catalog::wire::{self, damaged};
+use super::header::{Header, MAX_FILE_LEN, OFFSET_LEN};
+use super::shape::{MAX_SLOTS, Shape, Space};
+use super::table::SegmentTable;
+use crate::catalog::file::FileId;
+use crate::catalog::wire::{self, FORMAT_VERSION, damaged};
 use crate::error::{Error, Result};
 use crate::kernel::for_each_hoisted;
 
@@ -85,7 +86,9 @@ impl Stripe {
         for values in &mut self.blocks {
             values.clear();
             values.shrink_to(room);
-            values.reserve_exact(room);
+            values
+                .try_reserve_exact(room)
+                .map_err(|_| Error::OutOfMemory("no room to write a run".into()))?;
         }
         pairs.fill(self)?;
         let mut out = Encoded::default();
@@ -93,7 +96,7 @@ impl Stripe {
         for (values, number) in self.blocks.iter().zip(self.first_block..) {
             let start = out.bytes.len();
             self.encoder.encode(&self.shape, values, &mut out.bytes);
-            wire::seal(&mut out.bytes, start, header.block_seed(number));
+            wire::seal(&mut out.bytes, start, header.file.seed(number));
             out.block_ends.push(out.bytes.len());
             out.pairs += values.len() as u64;
         }
@@ -115,16 +118,16 @@ pub(in crate::catalog) struct Writer {
 }
 
 impl Writer {
-    pub fn new(name: RunName, prefix_bits: u32, table: &Table) -> Result<Self> {
+    pub fn new(file: FileId, space: Space, prefix_bits: u32, table: SegmentTable) -> Result<Self> {
         let pairs = table.pairs.iter().sum();
         let shape = u32::try_from(table.ids.len())
             .ok()
-            .and_then(|slots| Shape::for_pairs(prefix_bits, slots, pairs))
+            .and_then(|slots| Shape::for_pairs(space, prefix_bits, slots, pairs))
             .ok_or_else(|| Error::Limit(format!("a catalog holds {MAX_SLOTS} segments")))?;
         let (first_segment, last_segment) = (table.ids[0], table.ids[table.ids.len() - 1]);
-        let table = table.encode(name);
-        let header =
-            Header { name, shape, pairs, first_segment, last_segment, table_len: table.len() as u64 };
+        let table = table.encode(file);
+        let (version, table_len) = (FORMAT_VERSION, table.len() as u64);
+        let header = Header { version, file, shape, pairs, first_segment, last_segment, table_len };
         Ok(Self { header, table })
     }
 

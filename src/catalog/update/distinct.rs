@@ -3,19 +3,30 @@
 use std::path::Path;
 
 use super::pending::Pending;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::kernel::for_each_hoisted;
+use crate::key::mix::mix;
+use crate::memory::reserve;
 use crate::work::dedup::Dedup;
 use crate::work::partition::Partition;
 
 /// With this many cells for each hash, or up to twice as many, about one in ten shares its cell.
 const CELLS_PER_HASH: usize = 8;
 const CELLS_PER_WORD: usize = 32;
+/// The most recent hashes that are remembered, to drop their repeats as they come. They fit the
+/// second-level cache.
+const MAX_RECENT: usize = 1 << 15;
+/// Hashes are taken from the caller this many at a time, and then sifted in a loop of their own.
+const BATCH_LEN: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Distinct {
     hashes: Vec<u64>,
     limit: usize,
+    /// Set for coarse keys, of which only this many bits count.
+    prefix_bits: Option<u32>,
+    /// The last hash seen for each value of its low bits.
+    recent: Vec<u64>,
     /// For a segment that does not fit: all its hashes, some of them repeated, and their count.
     overflow: Option<(Pending, u64)>,
     /// Two bits a cell: whether a hash fell in it, and whether a second did.
@@ -27,23 +38,72 @@ pub(super) struct Distinct {
 
 impl Distinct {
     /// Takes a segment's hashes, holding up to `memory` bytes of them, and as much again if they overflow.
-    pub fn gather(
+    ///
+    /// With `repetitive`, it spends a little on each hash to drop most repeats at once.
+    pub fn gather<E: From<Error>>(
         &mut self,
-        mut hashes: impl Iterator<Item = u64>,
+        mut hashes: impl Iterator<Item = Result<u64, E>>,
+        repetitive: bool,
         memory: usize,
         folder: &Path,
-    ) -> Result<()> {
+    ) -> Result<(), E> {
         let limit = memory / size_of::<u64>();
-        (self.limit, self.overflow) = (limit, None);
+        if limit < self.limit {
+            // More threads now share the budget, so the buffers must shrink.
+            *self = Self::default();
+        }
+        (self.limit, self.overflow, self.prefix_bits) = (limit, None, None);
         self.hashes.clear();
-        hashes.try_for_each(|hash| -> Result<()> {
-            if self.hashes.len() == limit {
+        self.recent.clear();
+        loop {
+            if self.hashes.len() + BATCH_LEN > limit {
                 self.settle(limit / 2, folder)?;
             }
-            self.hashes.push(hash);
+            let start = self.hashes.len();
+            reserve(&mut self.hashes, BATCH_LEN as u64)?;
+            hashes.by_ref().take(BATCH_LEN).try_for_each(|hash| hash.map(|hash| self.hashes.push(hash)))?;
+            if self.hashes.len() < start + BATCH_LEN {
+                return Ok(self.settle(if self.overflow.is_some() { 0 } else { limit }, folder)?);
+            }
+            if repetitive {
+                self.drop_recent(start);
+            }
+        }
+    }
+
+    /// Drops those of the hashes from `start` on that were seen lately.
+    fn drop_recent(&mut self, start: usize) {
+        if self.recent.is_empty() {
+            // Each place starts with a value that belongs elsewhere, and so matches nothing.
+            let len = 1_u64 << MAX_RECENT.min(self.limit / 4).ilog2();
+            self.recent.extend((0..len).map(|place| !place));
+        }
+        let (hashes, recent, mut kept) = (&mut self.hashes[..], &mut self.recent[..], start);
+        for index in start..hashes.len() {
+            let hash = hashes[index];
+            hashes[kept] = hash;
+            kept +=
+                usize::from(std::mem::replace(&mut recent[hash as usize & (recent.len() - 1)], hash) != hash);
+        }
+        self.hashes.truncate(kept);
+    }
+
+    /// From now on, hashes that share a prefix are one. `bits_for` gives its length from the count of hashes.
+    pub fn keep_prefixes(&mut self, bits_for: impl FnOnce(u64) -> u32) -> Result<()> {
+        let mut count = 0;
+        self.drain(|hashes| {
+            count += hashes.len() as u64;
             Ok(())
         })?;
-        self.settle(if self.overflow.is_some() { 0 } else { limit }, folder)
+        self.prefix_bits = Some(bits_for(count));
+        if self.overflow.is_none() {
+            self.deduplicate();
+        }
+        Ok(())
+    }
+
+    pub fn prefix_bits(&self) -> Option<u32> {
+        self.prefix_bits
     }
 
     /// Deduplicates, and moves the hashes to the overflow if more than `most` are left.
@@ -63,8 +123,25 @@ impl Distinct {
     /// Hands over what was gathered, each hash once.
     pub fn drain(&mut self, mut take: impl FnMut(&[u64]) -> Result<()>) -> Result<()> {
         let Some((pending, count)) = self.overflow.take() else { return take(&self.hashes) };
+        let outcome = self.drain_slices(&pending, count, take);
+        self.overflow = Some((pending, count));
+        outcome
+    }
+
+    /// Gives back the memory and the disk that a large segment took.
+    pub fn drop_overflow(&mut self) {
+        self.overflow = None;
+    }
+
+    fn drain_slices(
+        &mut self,
+        pending: &Pending,
+        count: u64,
+        mut take: impl FnMut(&[u64]) -> Result<()>,
+    ) -> Result<()> {
         // Equal hashes fall in one slice of the range, and a slice is expected to fill half the memory.
         let bits = (2 * count).div_ceil(self.limit as u64).next_power_of_two().ilog2().max(1);
+        let bits = bits.min(self.prefix_bits.unwrap_or(bits));
         for slice in 0..1_u64 << bits {
             let first = slice << (64 - bits);
             let range = first..=first | u64::MAX >> bits;
@@ -80,6 +157,11 @@ impl Distinct {
 
     /// A hash that is alone in its cell is distinct, which spares most of them the exact check.
     fn deduplicate(&mut self) {
+        if let Some(bits) = self.prefix_bits {
+            // The rest of each hash is made from its prefix, since the cells below need mixed bits.
+            let rest = u64::MAX >> bits;
+            self.hashes.iter_mut().for_each(|hash| *hash = *hash & !rest | mix(*hash | rest) & rest);
+        }
         let words = (self.hashes.len() * CELLS_PER_HASH / CELLS_PER_WORD).next_power_of_two();
         self.cells.clear();
         self.cells.resize(words, 0);

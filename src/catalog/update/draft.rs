@@ -1,12 +1,15 @@
 //! The catalog as an update will leave it: old runs with new masks, and new segments.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 
+use super::added::{Added, AddedSegments};
+use super::budget::Budget;
 use super::distinct::Distinct;
 use super::pending::Pending;
 use crate::catalog::manifest::Entry;
-use crate::catalog::run::{MAX_SLOTS, Run};
+use crate::catalog::run::{MAX_SLOTS, Run, Space};
 use crate::catalog::sizing::{Sizing, false_candidates};
 use crate::catalog::snapshot::Catalog;
 use crate::catalog::wire::damaged;
@@ -19,44 +22,124 @@ pub(super) struct Member {
     pub foreign: bool,
 }
 
-/// A segment that this update adds.
-#[derive(Clone, Copy)]
-pub(super) struct Added {
-    pub slot: u32,
-    pub pairs: u64,
-}
-
 pub(super) struct Draft {
     pub sizing: Sizing,
-    pub members: Vec<Member>,
     pub always: BTreeSet<u64>,
-    pub added: HashMap<u64, Added>,
+    /// Indexed by `Space`.
+    pub spaces: [SpaceDraft; 2],
+    budget: Budget,
+}
+
+/// The segments of one key space.
+pub(super) struct SpaceDraft {
+    pub space: Space,
+    pub members: Vec<Member>,
+    pub added: AddedSegments,
     /// Also holds the pairs of slots that are not in `added`, because they failed or were removed.
     pub pending: Pending,
     pub next_slot: u32,
 }
 
+/// A live segment of an old run.
+struct Located {
+    member: usize,
+    slot: u32,
+    pairs: u64,
+}
+
 impl Draft {
-    pub fn new(sizing: Sizing, pending: Pending) -> Self {
-        Self {
-            sizing,
+    pub fn new(sizing: Sizing, budget: Budget, spill_folder: &Path) -> Self {
+        let spaces = Space::ALL.map(|space| SpaceDraft {
+            space,
             members: Vec::new(),
-            always: BTreeSet::new(),
-            added: HashMap::new(),
-            pending,
+            added: AddedSegments::default(),
+            pending: Pending::new(budget.least_pending(), spill_folder.into()),
             next_slot: 0,
-        }
+        });
+        Self { sizing, always: BTreeSet::new(), spaces, budget }
     }
 
     pub fn adopt(&mut self, catalog: &Catalog, foreign: bool) {
         let member =
             |(entry, run): (&Entry, &Arc<Run>)| Member { entry: entry.clone(), run: run.clone(), foreign };
-        self.members.extend(catalog.members().map(member));
+        for draft in &mut self.spaces {
+            draft.members.extend(catalog.members(draft.space).map(member));
+        }
         self.always.extend(catalog.always_candidates());
     }
 
+    pub fn contains(&self, space: Space, id: u64) -> Result<bool> {
+        let draft = &self.spaces[space as usize];
+        Ok(draft.added.contains(id) || self.always.contains(&id) || draft.slot_of(id)?.is_some())
+    }
+
+    pub fn add(&mut self, space: Space, id: u64, hashes: &mut Distinct) -> Result<()> {
+        if self.contains(space, id)? {
+            return Err(Error::Invalid(format!("the catalog already has segment {id}: remove it first")));
+        }
+        let slot = self.spaces[space as usize].next_slot;
+        if slot == MAX_SLOTS {
+            return Err(Error::Limit(format!("a catalog holds {MAX_SLOTS} segments")));
+        }
+        self.spaces[space as usize].next_slot += 1;
+        self.share_memory()?;
+        let draft = &mut self.spaces[space as usize];
+        let mut added =
+            Added { id, pairs: 0, slot, prefix_bits: hashes.prefix_bits().map(|bits| bits as u8) };
+        hashes.drain(|hashes| {
+            added.pairs += hashes.len() as u64;
+            draft.pending.extend(slot, hashes)
+        })?;
+        draft.added.insert(added)
+    }
+
+    /// Divides what the segments leave of the budget between the spaces that have new pairs.
+    fn share_memory(&mut self) -> Result<()> {
+        let old = self.spaces.iter().flat_map(|draft| &draft.members).map(|old| old.entry.header.shape.slots);
+        let new = self.spaces.iter().map(|draft| draft.next_slot);
+        let in_use = new.clone().filter(|&count| count > 0).count();
+        let memory = self.budget.pending(old.chain(new).map(u64::from).sum(), in_use);
+        self.spaces.iter_mut().try_for_each(|draft| draft.pending.set_memory(memory))
+    }
+
+    pub fn remove(&mut self, id: u64) -> Result<bool> {
+        // All that can fail comes first, so that a segment leaves both spaces or neither.
+        let located = [self.spaces[0].locate(id)?, self.spaces[1].locate(id)?];
+        let mut found = self.always.remove(&id);
+        for (draft, located) in self.spaces.iter_mut().zip(located) {
+            found |= draft.added.remove(id) || located.is_some();
+            if let Some(Located { member, slot, pairs }) = located {
+                let entry = &mut draft.members[member].entry;
+                entry.removed_pairs += pairs;
+                entry.removed.insert(entry.removed.partition_point(|&other| other < slot), slot);
+            }
+        }
+        Ok(found)
+    }
+
+    /// The sizing to commit, and the length of prefix for the new segments' keys.
+    pub fn settle(&self) -> (Sizing, u32) {
+        let keys = &self.spaces[Space::Main as usize];
+        let pairs =
+            keys.added_pairs() + keys.members.iter().map(|member| member.entry.live_pairs()).sum::<u64>();
+        let sizing = self.sizing.decided_for(pairs);
+        (sizing, sizing.bits_for_new_keys(pairs))
+    }
+
+    pub fn is_outgrown(&self) -> bool {
+        let keys = &self.spaces[Space::Main as usize];
+        let old: f64 = keys.members.iter().map(|member| member.entry.false_candidates()).sum();
+        old + false_candidates(keys.added_pairs(), self.settle().1) > self.sizing.target
+    }
+}
+
+impl SpaceDraft {
+    fn added_pairs(&self) -> u64 {
+        self.added.iter().map(|added| added.pairs).sum()
+    }
+
     /// The member that holds a live segment, and its slot there.
-    fn locate(&self, id: u64) -> Result<Option<(usize, u32)>> {
+    fn slot_of(&self, id: u64) -> Result<Option<(usize, u32)>> {
         for (index, member) in self.members.iter().enumerate() {
             if let Some(slot) = member.run.slot_of(id)?.filter(|&slot| member.entry.is_live(slot)) {
                 return Ok(Some((index, slot)));
@@ -65,56 +148,16 @@ impl Draft {
         Ok(None)
     }
 
-    pub fn contains(&self, id: u64) -> Result<bool> {
-        Ok(self.added.contains_key(&id) || self.always.contains(&id) || self.locate(id)?.is_some())
-    }
-
-    pub fn add(&mut self, id: u64, hashes: &mut Distinct) -> Result<()> {
-        if self.contains(id)? {
-            return Err(Error::Invalid(format!("the catalog already has segment {id}: remove it first")));
-        }
-        if self.next_slot == MAX_SLOTS {
-            return Err(Error::Limit(format!("a catalog holds {MAX_SLOTS} segments")));
-        }
-        let mut added = Added { slot: self.next_slot, pairs: 0 };
-        self.next_slot += 1;
-        hashes.drain(|hashes| {
-            added.pairs += hashes.len() as u64;
-            self.pending.extend(added.slot, hashes)
-        })?;
-        self.added.insert(id, added);
-        Ok(())
-    }
-
-    pub fn remove(&mut self, id: u64) -> Result<bool> {
-        if self.added.remove(&id).is_some() || self.always.remove(&id) {
-            return Ok(true);
-        }
-        let Some((index, slot)) = self.locate(id)? else { return Ok(false) };
-        let Member { entry, run, .. } = &mut self.members[index];
+    fn locate(&self, id: u64) -> Result<Option<Located>> {
+        let Some((member, slot)) = self.slot_of(id)? else { return Ok(None) };
+        let Member { entry, run, .. } = &self.members[member];
         let pairs = run.table()?.pairs[slot as usize];
         if pairs > entry.live_pairs() {
-            return Err(damaged(format!("{}: the manifest miscounts its removed pairs", entry.header.name)));
+            return Err(damaged(format!(
+                "{}: the manifest miscounts its removed pairs",
+                entry.header.name()
+            )));
         }
-        entry.removed_pairs += pairs;
-        entry.removed.insert(entry.removed.partition_point(|&other| other < slot), slot);
-        Ok(true)
-    }
-
-    pub fn added_pairs(&self) -> u64 {
-        self.added.values().map(|added| added.pairs).sum()
-    }
-
-    /// The sizing to commit, and the length of prefix for the new segments.
-    pub fn settle(&self) -> (Sizing, u32) {
-        let pairs =
-            self.added_pairs() + self.members.iter().map(|member| member.entry.live_pairs()).sum::<u64>();
-        let sizing = self.sizing.decided_for(pairs);
-        (sizing, sizing.bits_for_new_keys(pairs))
-    }
-
-    pub fn is_outgrown(&self) -> bool {
-        let old: f64 = self.members.iter().map(|member| member.entry.false_candidates()).sum();
-        old + false_candidates(self.added_pairs(), self.settle().1) > self.sizing.target
+        Ok(Some(Located { member, slot, pairs }))
     }
 }

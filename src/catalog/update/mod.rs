@@ -1,5 +1,7 @@
 //! Changing a catalog, all at once or not at all.
 
+mod added;
+mod budget;
 mod commit;
 mod distinct;
 mod draft;
@@ -11,35 +13,31 @@ mod pending;
 use std::fmt;
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use commit::Commit;
-use commit::Committer;
+use commit::{Attachments, Committer};
 use distinct::Distinct;
 use draft::Draft;
 pub use options::UpdateOptions;
 use origin::Origin;
-use pending::Pending;
 
+use super::coarse::stored_hash;
 use super::folder::Folder;
-use super::run::Effort;
-use super::sizing::Sizing;
+use super::run::{Effort, Space};
+use super::sizing::{Sizing, coarse_prefix_bits};
 use super::snapshot::Catalog;
 use crate::error::{Error, Result};
 use crate::key::scheme::{Bytes, Scheme};
 use crate::key::{Key, KeyHash};
 use crate::work::parallel::thread_count;
 
-// The shares of the memory budget, as divisors.
-const PENDING_SHARE: usize = 2;
-const WRITING_SHARE: usize = 4;
-/// For each thread that is adding a segment.
-const ADDING_SHARE: usize = 32;
-
 /// Changes to a catalog, which [`commit`](Self::commit) applies atomically. Dropping it changes nothing.
 ///
 /// It holds the storage's writer lock while it lives. Many threads can add segments to it at once.
 /// The type parameter is the key [`scheme`](crate::scheme), which the catalog records.
+#[must_use = "an update changes nothing until it is committed"]
 pub struct Update<S = Bytes> {
     options: UpdateOptions,
     origin: Origin,
@@ -49,7 +47,9 @@ pub struct Update<S = Bytes> {
     fresh: Sizing,
     draft: Mutex<Draft>,
     idle_scratch: Mutex<Vec<Distinct>>,
-    attachment: Vec<u8>,
+    /// The most threads that were adding segments at once.
+    adders: AtomicUsize,
+    attachments: Attachments,
     compact: bool,
     scheme: PhantomData<S>,
 }
@@ -64,14 +64,17 @@ impl<S: Scheme> Update<S> {
     fn new(options: UpdateOptions, origin: Origin, base: Option<Catalog>) -> Result<Self> {
         let spill_folder = options.spill_folder.clone().unwrap_or_else(|| origin.storage.scratch_folder());
         let fresh = options.sizing(base.as_ref())?;
-        let mut draft = Draft::new(fresh, Pending::new(options.budget / PENDING_SHARE, spill_folder.clone()));
+        let mut draft = Draft::new(fresh, options.budget, &spill_folder);
+        let mut attachments = Attachments::default();
         if let Some(base) = &base {
             draft.sizing =
                 Some(base.0.manifest.sizing).filter(|old| old.prefix_bits.is_some()).unwrap_or(fresh);
             draft.adopt(base, false);
+            (attachments.inline, attachments.kept_files) = (base.attachment().to_vec(), base.0.files.clone());
         }
         Ok(Self {
-            attachment: base.as_ref().map_or_else(Vec::new, |base| base.attachment().to_vec()),
+            attachments,
+            adders: AtomicUsize::new(0),
             options,
             origin,
             base,
@@ -92,28 +95,91 @@ impl<S: Scheme> Update<S> {
     /// Adds a segment with all its keys, in any order and with any duplicates.
     ///
     /// An id that is in use is refused: [`remove`](Self::remove) it first. After any failure the update
-    /// is as it was before the call.
+    /// is as it was before the call. For keys that come from reading, use [`try_add`](Self::try_add).
     pub fn add(&self, id: u64, keys: impl IntoIterator<Item: Key<Scheme = S>>) -> Result<()> {
         self.add_hashes(id, keys.into_iter().map(KeyHash::of))
     }
 
     /// [`add`](Self::add) for hashes.
     pub fn add_hashes(&self, id: u64, hashes: impl IntoIterator<Item = KeyHash<S>>) -> Result<()> {
-        let mut distinct = lock(&self.idle_scratch).pop().unwrap_or_default();
-        let hashes = hashes.into_iter().map(KeyHash::to_bits);
-        distinct.gather(hashes, self.options.budget / ADDING_SHARE, &self.spill_folder)?;
-        lock(&self.draft).add(id, &mut distinct)?;
-        lock(&self.idle_scratch).push(distinct);
-        Ok(())
+        self.try_add_hashes(id, hashes.into_iter().map(Ok))
     }
 
-    /// Removes a segment, and says whether it was there. Its id can then be added again, with new keys.
+    /// [`add`](Self::add) for keys whose reading can fail. It stops at the first error and returns it, and
+    /// then the update is as it was before the call.
+    ///
+    /// ```
+    /// use std::io::BufRead;
+    /// # let folder = tempfile::tempdir()?;
+    ///
+    /// let update = segfilter::catalog::Update::begin(&folder)?;
+    /// let lines = b"apple\npear\n".lines();
+    /// update.try_add(1, lines.map(|line| line.map_err(segfilter::Error::from)))?;
+    /// assert_eq!(update.commit()?.candidates("pear")?, [1]);
+    /// # Ok::<(), segfilter::Error>(())
+    /// ```
+    pub fn try_add<K: Key<Scheme = S>, E: From<Error>>(
+        &self,
+        id: u64,
+        keys: impl IntoIterator<Item = Result<K, E>>,
+    ) -> Result<(), E> {
+        self.try_add_hashes(id, keys.into_iter().map(|key| key.map(KeyHash::of)))
+    }
+
+    /// [`try_add`](Self::try_add) for hashes.
+    pub fn try_add_hashes<E: From<Error>>(
+        &self,
+        id: u64,
+        hashes: impl IntoIterator<Item = Result<KeyHash<S>, E>>,
+    ) -> Result<(), E> {
+        self.add_to(Space::Main, id, hashes.into_iter().map(|hash| hash.map(KeyHash::to_bits)))
+    }
+
+    /// Gives a segment its coarse keys, such as the hashes of its substrings, for
+    /// [`Catalog::coarse_candidates_of_all`]. It fails as [`try_add`](Self::try_add) does.
+    ///
+    /// Coarse keys are a key space of their own, with its own set of segments: an id may be in either or in
+    /// both. They take few bits, since each may be wrong for a [share](UpdateOptions::coarse_rate) of the
+    /// segments. Repeats are cheap, so there is no need to drop them first.
+    pub fn try_add_coarse<E: From<Error>>(
+        &self,
+        id: u64,
+        hashes: impl IntoIterator<Item = Result<KeyHash<S>, E>>,
+    ) -> Result<(), E> {
+        self.add_to(Space::Coarse, id, hashes.into_iter().map(|hash| hash.map(stored_hash)))
+    }
+
+    fn add_to<E: From<Error>>(
+        &self,
+        space: Space,
+        id: u64,
+        hashes: impl Iterator<Item = Result<u64, E>>,
+    ) -> Result<(), E> {
+        let mut distinct = lock(&self.idle_scratch).pop().unwrap_or_else(|| {
+            self.adders.fetch_add(1, Relaxed);
+            Distinct::default()
+        });
+        let memory = self.options.budget.adding(self.adders.load(Relaxed).max(self.options.threads));
+        let is_coarse = space == Space::Coarse;
+        let outcome = distinct.gather(hashes, is_coarse, memory, &self.spill_folder).and_then(|()| {
+            if is_coarse {
+                distinct.keep_prefixes(|keys| coarse_prefix_bits(keys, self.options.coarse_rate))?;
+            }
+            Ok(lock(&self.draft).add(space, id, &mut distinct)?)
+        });
+        distinct.drop_overflow();
+        lock(&self.idle_scratch).push(distinct);
+        outcome
+    }
+
+    /// Removes a segment with its coarse keys, and says whether it was there. Its id can then be added
+    /// again, with new keys.
     pub fn remove(&self, id: u64) -> Result<bool> {
         lock(&self.draft).remove(id)
     }
 
     /// Makes a segment, new or old, a candidate for every key until it is removed: one that is still
-    /// being written, say, or that could not be read. Any keys that it had are forgotten.
+    /// being written, say, or that could not be read. Any keys that it had, coarse ones too, are forgotten.
     pub fn mark_always(&self, id: u64) -> Result<()> {
         let mut draft = lock(&self.draft);
         draft.remove(id)?;
@@ -124,14 +190,27 @@ impl<S: Scheme> Update<S> {
     /// Sets bytes of your own that are committed with the catalog, in place of the old ones. They are
     /// part of the manifest, which every opening reads and every update writes.
     pub fn set_attachment(&mut self, bytes: Vec<u8>) {
-        self.attachment = bytes;
+        self.attachments.inline = bytes;
+    }
+
+    /// Attaches bytes of your own as a file, in place of any of that name. Unlike the attachment, it is
+    /// [read in parts](Catalog::attached_file), and later updates keep it without writing it again.
+    ///
+    /// If the catalog has these very bytes under the name, undamaged, nothing is written.
+    pub fn attach_file(&mut self, name: &str, bytes: Vec<u8>) {
+        self.attachments.new_files.insert(name.into(), bytes);
+    }
+
+    /// Removes the attached file of this name, if there is one.
+    pub fn detach_file(&mut self, name: &str) {
+        self.attachments.new_files.remove(name);
+        self.attachments.kept_files.remove(name);
     }
 
     /// Removes every segment, and sizes the catalog anew: by the options, or else with headroom for what
-    /// is added next. The attachment stays.
+    /// is added next. The attachment and the attached files stay.
     pub fn clear(&mut self) {
-        let pending = Pending::new(self.options.budget / PENDING_SHARE, self.spill_folder.clone());
-        self.draft = Mutex::new(Draft::new(self.fresh, pending));
+        self.draft = Mutex::new(Draft::new(self.fresh, self.options.budget, &self.spill_folder));
     }
 
     /// Whether the catalog would be [outgrown](Catalog::is_outgrown) if this were committed now.
@@ -139,17 +218,19 @@ impl<S: Scheme> Update<S> {
         lock(&self.draft).is_outgrown()
     }
 
-    /// Adds every segment of another catalog, without its keys and without its attachment. Fails, and
-    /// changes nothing, if the two share an id.
+    /// Adds every segment of another catalog, without its keys and without what is attached to it.
+    /// Fails, and changes nothing, if the two share an id.
     ///
     /// Their false candidates add up, so give catalogs that you build apart the capacity of the whole.
     /// A catalog that is not sized yet takes the other's sizing.
     pub fn merge(&mut self, other: &Catalog) -> Result<()> {
         other.check_scheme(S::ID)?;
         let mut draft = lock(&self.draft);
-        for id in other.segments()? {
-            if draft.contains(id)? {
-                return Err(Error::Invalid(format!("cannot merge catalogs that both have segment {id}")));
+        for space in Space::ALL {
+            for id in other.segments_of(space)? {
+                if draft.contains(space, id)? {
+                    return Err(Error::Invalid(format!("cannot merge catalogs that both have segment {id}")));
+                }
             }
         }
         if draft.sizing.prefix_bits.is_none() {
@@ -167,13 +248,13 @@ impl<S: Scheme> Update<S> {
     }
 
     /// Applies the update, atomically and durably, and returns the catalog that it made.
-    /// To [lose](Commit::Lost) to another writer is an error. After any error the catalog is whole,
-    /// and is the old one unless the storage failed once it had replaced the manifest.
+    /// To [lose](Commit::Lost) to another writer is [`Error::Conflict`]. After any error the catalog is
+    /// whole, and is the old one unless the storage failed once it had replaced the manifest.
     pub fn commit(self) -> Result<Catalog> {
         match self.try_commit()? {
             Commit::Done(catalog) => Ok(catalog),
             Commit::Lost => {
-                Err(Error::Mismatch("another writer changed the catalog first: begin again".into()))
+                Err(Error::Conflict("another writer changed the catalog first: begin again".into()))
             }
         }
     }
@@ -181,13 +262,11 @@ impl<S: Scheme> Update<S> {
     /// [`commit`](Self::commit) for a storage without a lock, where another writer can come first.
     pub fn try_commit(self) -> Result<Commit> {
         drop(self.idle_scratch);
-        let effort = Effort {
-            memory: self.options.budget / WRITING_SHARE,
-            threads: thread_count(self.options.threads),
-        };
+        let effort =
+            Effort { memory: self.options.budget.writing(), threads: thread_count(self.options.threads) };
         let committer =
             Committer { origin: self.origin, base: self.base, scheme: S::ID, effort, compact: self.compact };
-        committer.commit(&lock(&self.draft), self.attachment)
+        committer.commit(&lock(&self.draft), self.attachments)
     }
 }
 

@@ -3,16 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use super::Update;
+use super::budget::Budget;
 use super::origin::Origin;
+use crate::catalog::file::FileId;
 use crate::catalog::manifest::Manifest;
-use crate::catalog::run::RunName;
-use crate::catalog::sizing::{DEFAULT_TARGET, Sizing};
+use crate::catalog::sizing::{DEFAULT_COARSE_RATE, DEFAULT_TARGET, Sizing, check_coarse_rate};
 use crate::catalog::snapshot::Catalog;
 use crate::catalog::storage::{MANIFEST_NAME, Storage};
 use crate::error::{Error, Result};
 use crate::key::scheme::Scheme;
-
-const LEAST_BUDGET: usize = 1 << 20;
 
 /// How to size and run an [`Update`].
 ///
@@ -31,14 +30,22 @@ const LEAST_BUDGET: usize = 1 << 20;
 pub struct UpdateOptions {
     pub(super) target: Option<f64>,
     capacity: Option<u64>,
-    pub(super) budget: usize,
+    pub(super) coarse_rate: f64,
+    pub(super) budget: Budget,
     pub(super) spill_folder: Option<PathBuf>,
     pub(super) threads: usize,
 }
 
 impl Default for UpdateOptions {
     fn default() -> Self {
-        Self { target: None, capacity: None, budget: 256 << 20, spill_folder: None, threads: 0 }
+        Self {
+            target: None,
+            capacity: None,
+            coarse_rate: DEFAULT_COARSE_RATE,
+            budget: Budget(256 << 20),
+            spill_folder: None,
+            threads: 0,
+        }
     }
 }
 
@@ -56,9 +63,16 @@ impl UpdateOptions {
         Self { capacity: Some(pairs), ..self }
     }
 
-    /// The memory for keys, beyond which they spill to disk. The default is 256 MiB, and the least 1 MiB.
+    /// The share of the segments that one [coarse key](Update::try_add_coarse) names by chance, from 1e-4
+    /// to 0.5. The default is 1/64, and each halving costs a bit a pair. It counts for the segments that
+    /// this update adds, and is not stored.
+    pub fn coarse_rate(self, share: f64) -> Self {
+        Self { coarse_rate: share, ..self }
+    }
+
+    /// The update's memory, beyond which keys spill to disk. The default is 256 MiB, and the least 1 MiB.
     pub fn memory_budget(self, bytes: usize) -> Self {
-        Self { budget: bytes, ..self }
+        Self { budget: Budget(bytes), ..self }
     }
 
     /// Where to spill, at 8 bytes a pair. The default is the [storage's choice](Storage::scratch_folder).
@@ -80,6 +94,8 @@ impl UpdateOptions {
         if let Some(base) = &base {
             base.check_scheme(S::ID)?;
             origin.follow(&base.0.manifest);
+        } else {
+            origin.check_manifest_is_not_lost()?;
         }
         origin.sweep();
         Update::new(self.clone(), origin, base)
@@ -96,12 +112,14 @@ impl UpdateOptions {
                 origin.follow(&manifest);
             } else {
                 let files = origin.storage.list()?;
-                origin.runs.extend(files.iter().filter_map(|file| Some((RunName::parse(&file.name)?, None))));
-                if origin.runs.is_empty() && !Manifest::has_magic(&bytes) {
+                origin
+                    .files
+                    .extend(files.iter().filter_map(|file| Some((FileId::parse_any(&file.name)?, None))));
+                if origin.files.is_empty() && !Manifest::has_magic(&bytes) {
                     return Err(Error::Invalid(format!("the file \"{MANIFEST_NAME}\" is not a catalog's")));
                 }
                 // The limit keeps a stray name from using up the generations.
-                let newest = origin.runs.iter().map(|(name, _)| name.generation).max();
+                let newest = origin.files.iter().map(|(name, _)| name.generation).max();
                 origin.generation = newest.unwrap_or(0).min(u64::MAX / 2) + 1;
             }
         }
@@ -110,12 +128,8 @@ impl UpdateOptions {
     }
 
     fn check(&self) -> Result<()> {
-        if self.budget < LEAST_BUDGET {
-            return Err(Error::Invalid(format!(
-                "a memory budget must be at least 1 MiB, not {} bytes",
-                self.budget
-            )));
-        }
+        self.budget.check()?;
+        check_coarse_rate(self.coarse_rate)?;
         self.sizing(None).map(drop)
     }
 

@@ -1,10 +1,11 @@
-//! Where an update starts from, and which of the storage's runs are garbage.
+//! Where an update starts from, and which of the storage's files are garbage.
 
 use std::collections::HashSet;
 
+use crate::catalog::file::FileId;
 use crate::catalog::manifest::Manifest;
-use crate::catalog::run::RunName;
 use crate::catalog::storage::{Storage, Version};
+use crate::catalog::wire::damaged;
 use crate::error::Result;
 
 /// What an update holds of its storage.
@@ -15,8 +16,8 @@ pub(super) struct Origin {
     pub version: Option<Version>,
     /// The one that this update will commit.
     pub generation: u64,
-    /// Runs that readers may have open: the live ones, and the retired ones with their times.
-    pub runs: Vec<(RunName, Option<u64>)>,
+    /// Files that readers may have open: the live ones, and the retired ones with their times.
+    pub files: Vec<(FileId, Option<u64>)>,
 }
 
 impl Origin {
@@ -26,33 +27,48 @@ impl Origin {
             storage: Box::new(storage),
             version: None,
             generation: 1,
-            runs: Vec::new(),
+            files: Vec::new(),
         })
     }
 
     pub fn follow(&mut self, manifest: &Manifest) {
         self.generation = manifest.generation + 1;
-        self.runs.extend(manifest.runs.iter().map(|entry| (entry.header.name, None)));
-        self.runs.extend(manifest.retired.iter().map(|&(name, time)| (name, Some(time))));
+        self.files.extend(manifest.live_files().map(|file| (file, None)));
+        self.files.extend(manifest.retired.iter().map(|&(name, time)| (name, Some(time))));
     }
 
-    /// Removes what killed writers left, so that it neither piles up nor keeps a disk full. Without a
-    /// lock, a run of the coming generation may be another writer's work.
-    pub fn sweep(&self) {
-        if self.lock.is_some() {
-            self.delete_other_runs(self.runs.iter().map(|&(name, _)| name), self.generation);
+    /// For a storage without a manifest. A file of a later generation than the first shows that there was
+    /// one, and a catalog that started empty in its place would name none of the old segments.
+    pub fn check_manifest_is_not_lost(&self) -> Result<()> {
+        let files = self.storage.list()?;
+        let later =
+            files.iter().find(|file| FileId::parse_any(&file.name).is_some_and(|id| id.generation > 1));
+        match later {
+            // Without a lock, other writers may have made the catalog meanwhile.
+            Some(file) if self.storage.read_manifest()?.is_none() => {
+                Err(damaged(format!("the catalog's manifest is missing, though {} is there", file.name)))
+            }
+            _ => Ok(()),
         }
     }
 
-    /// Deletes the runs up to `generation` that are not wanted. Failures are passed over, since the next
+    /// Removes what killed writers left, so that it neither piles up nor keeps a disk full. Without a
+    /// lock, a file of the coming generation may be another writer's work.
+    pub fn sweep(&self) {
+        if self.lock.is_some() {
+            self.delete_other_files(self.files.iter().map(|&(name, _)| name), self.generation);
+        }
+    }
+
+    /// Deletes the files up to `generation` that are not wanted. Failures are passed over, since the next
     /// update tries again.
-    pub fn delete_other_runs(&self, wanted: impl Iterator<Item = RunName>, generation: u64) {
+    pub fn delete_other_files(&self, wanted: impl Iterator<Item = FileId>, generation: u64) {
         let wanted: HashSet<_> = wanted.collect();
-        // A run can enter only the manifest of its own generation. So once that is written, or its writer
+        // A file can enter only the manifest of its own generation. So once that is written, or its writer
         // is gone, one that is not wanted never will be.
-        let is_dead = |name: RunName| !wanted.contains(&name) && name.generation <= generation;
+        let is_dead = |name: FileId| !wanted.contains(&name) && name.generation <= generation;
         for file in self.storage.list().unwrap_or_default() {
-            if RunName::parse(&file.name).is_some_and(is_dead)
+            if FileId::parse_any(&file.name).is_some_and(is_dead)
                 && file.modified.elapsed().unwrap_or_default() >= self.storage.retention()
             {
                 let _ = self.storage.delete(&file.name);

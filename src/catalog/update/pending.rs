@@ -1,14 +1,18 @@
 //! New pairs until the commit: partitioned by the top of the hash, 8 bytes each, spilled when need be.
 //!
 //! A record is the next 48 bits of the hash and the low 16 bits of the slot. Slots only rise, so the
-//! rest of a slot follows from the record's place in its partition.
+//! rest of a slot follows from the record's place in its partition. A spill writes each partition in
+//! pages, each of which ends in a checksum of the size of a record.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::ops::{Range, RangeInclusive};
 use std::path::PathBuf;
 
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
 use crate::catalog::folder::read_exact_at;
+use crate::catalog::wire::damaged;
 use crate::error::{Error, Result};
 use crate::kernel::for_each_hoisted;
 use crate::memory::reserve;
@@ -22,6 +26,7 @@ const RECORD_LEN: usize = size_of::<u64>();
 const MAX_CHUNK_LEN: usize = 512;
 /// The bytes to spill, or to read back, at a time.
 const IO_LEN: usize = 64 << 10;
+const RECORDS_PER_PAGE: usize = IO_LEN / RECORD_LEN - 1;
 
 pub(super) struct Pending {
     /// Handed out in chunks, one after another, so that no more is touched than is used.
@@ -61,6 +66,7 @@ impl Batch<'_> {
 }
 
 impl Pending {
+    /// `memory` is also the least that [`set_memory`](Self::set_memory) may leave it.
     pub fn new(memory: usize, folder: PathBuf) -> Self {
         let chunk_len = 1 << (memory / RECORD_LEN / PARTITIONS / 4).clamp(1, MAX_CHUNK_LEN).ilog2();
         Self {
@@ -76,11 +82,17 @@ impl Pending {
         }
     }
 
+    /// Spills at once if it holds more than this.
+    pub fn set_memory(&mut self, memory: usize) -> Result<()> {
+        self.arena_limit = memory / RECORD_LEN;
+        if self.arena.len() > self.arena_limit { self.spill() } else { Ok(()) }
+    }
+
     /// `slot` must be at least the last one. After a failure, some of its hashes are there.
     pub fn extend(&mut self, slot: u32, hashes: &[u64]) -> Result<()> {
         while self.epochs.len() < (slot >> SLOT_BITS) as usize {
-            let spilled =
-                |part: usize| self.spilled(part).map(|bytes| (bytes.end - bytes.start) / RECORD_LEN as u64);
+            let records = |len: u64| len / RECORD_LEN as u64 - len.div_ceil(IO_LEN as u64);
+            let spilled = |part: usize| self.spilled(part).map(|bytes| records(bytes.end - bytes.start));
             let held = |part: usize| self.held(part).map(|records| records.len() as u64);
             let lens = std::array::from_fn(|part| spilled(part).chain(held(part)).sum());
             self.epochs.push(lens);
@@ -110,18 +122,29 @@ impl Pending {
 
     fn make_room(&mut self, records: usize) -> Result<()> {
         if self.arena.len() + records > self.arena_limit {
-            self.spill().map_err(Error::at(&self.folder))?;
+            self.spill()?;
         }
         if self.arena.len() + records <= self.arena.capacity() {
             return Ok(());
         }
-        // Large steps, since only the pages that get written cost anything.
-        let more = (self.arena.len() * 64).min(1 << 27).min(self.arena_limit - self.arena.len()).max(records);
-        reserve(&mut self.arena, more as u64)
+        // Large steps, since only the pages that get written cost anything. The step that would pass half
+        // the limit goes all the way, because a later one would double the capacity.
+        let (step, left) = ((self.arena.len() * 64).min(1 << 27), self.arena_limit - self.arena.len());
+        reserve(&mut self.arena, if 2 * step < left { step.max(records) } else { left } as u64)
     }
 
     /// Moves every record to the file, or none.
-    fn spill(&mut self) -> io::Result<()> {
+    fn spill(&mut self) -> Result<()> {
+        let offsets = self.write_partitions().map_err(Error::at(&self.folder))?;
+        self.spills.push(offsets);
+        self.arena.clear();
+        self.arena.shrink_to(self.arena_limit);
+        self.next.fill(0);
+        self.chunks.iter_mut().for_each(Vec::clear);
+        Ok(())
+    }
+
+    fn write_partitions(&mut self) -> io::Result<[u64; PARTITIONS + 1]> {
         let mut file = match &self.file {
             Some(file) => file.try_clone()?,
             None => self.file.insert(tempfile::tempfile_in(&self.folder)?).try_clone()?,
@@ -129,19 +152,24 @@ impl Pending {
         let mut offsets = [self.spills.last().map_or(0, |last| last[PARTITIONS]); PARTITIONS + 1];
         file.seek(SeekFrom::Start(offsets[0]))?;
         let mut out = BufWriter::with_capacity(IO_LEN, file);
+        let (mut page, mut offset) = (Vec::with_capacity(RECORDS_PER_PAGE + 1), offsets[0]);
         for part in 0..PARTITIONS {
-            offsets[part + 1] = offsets[part];
-            for records in self.held(part) {
-                out.write_all(bytemuck::cast_slice(records))?;
-                offsets[part + 1] += size_of_val(records) as u64;
+            let mut chunks = self.held(part);
+            let mut rest = chunks.next();
+            while let Some(records) = rest {
+                let (some, later) = records.split_at(records.len().min(RECORDS_PER_PAGE - page.len()));
+                page.extend_from_slice(some);
+                rest = if later.is_empty() { chunks.next() } else { Some(later) };
+                if page.len() == RECORDS_PER_PAGE || rest.is_none() {
+                    page.push(checksum(&page, offset));
+                    out.write_all(bytemuck::cast_slice(&page))?;
+                    offset += size_of_val(&page[..]) as u64;
+                    page.clear();
+                }
             }
+            offsets[part + 1] = offset;
         }
-        out.flush()?;
-        self.spills.push(offsets);
-        self.arena.clear();
-        self.next.fill(0);
-        self.chunks.iter_mut().for_each(Vec::clear);
-        Ok(())
+        out.flush().map(|()| offsets)
     }
 
     fn held(&self, part: usize) -> impl Iterator<Item = &[u64]> {
@@ -175,6 +203,10 @@ impl Pending {
                     read.resize((bytes.end - start).min(IO_LEN as u64) as usize / RECORD_LEN, 0_u64);
                     read_exact_at(file, bytemuck::cast_slice_mut(&mut read), start)
                         .map_err(Error::at(&self.folder))?;
+                    if read.pop() != Some(checksum(&read, start)) {
+                        let folder = self.folder.display();
+                        return Err(damaged(format!("keys that were spilled to {folder} came back changed")));
+                    }
                     visit_all(&read);
                 }
             }
@@ -182,6 +214,11 @@ impl Pending {
         }
         Ok(())
     }
+}
+
+/// The offset is the seed, so that a page does not pass in another's place.
+fn checksum(records: &[u64], offset: u64) -> u64 {
+    xxh3_64_with_seed(bytemuck::cast_slice(records), offset)
 }
 
 #[cold]
@@ -195,4 +232,35 @@ fn start_chunk(arena: &mut Vec<u64>, chunks: &mut Vec<usize>, chunk_len: usize) 
 #[inline(always)]
 fn partition_of(hash: u64) -> usize {
     (hash >> (64 - PARTITION_BITS)) as usize
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::key::mix::noise;
+
+    #[test]
+    fn spilled_pairs_come_back_or_fail_their_checksum() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut pending = Pending::new(1 << 20, folder.path().into());
+        // Half the hashes share a partition, which so takes several pages. The slots pass two epochs.
+        let hash = |slot: u32| noise(slot.into()) >> (slot % 2 * 8) & !0xFF;
+        (0..150_000).for_each(|slot| pending.extend(slot, &[hash(slot)]).unwrap());
+        let mut slots = Vec::new();
+        let mut note = |(found, slot)| slots.push((found == hash(slot)).then_some(slot).unwrap());
+        pending.scan(0..=u64::MAX, &mut |batch| batch.pairs().for_each(&mut note)).unwrap();
+        slots.sort_unstable();
+        assert!(slots.into_iter().eq(0..150_000));
+
+        let mut file = pending.file.as_ref().unwrap();
+        let len = file.metadata().unwrap().len();
+        for at in (0..len).step_by(9973).chain([len - 1]) {
+            let mut byte = [0];
+            read_exact_at(file, &mut byte, at).unwrap();
+            for (byte, is_whole) in [(byte[0] ^ 1, false), (byte[0], true)] {
+                file.seek(SeekFrom::Start(at)).and_then(|_| file.write_all(&[byte])).unwrap();
+                assert_eq!(pending.scan(0..=u64::MAX, &mut |_| ()).is_ok(), is_whole, "byte {at}");
+            }
+        }
+    }
 }
