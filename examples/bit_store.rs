@@ -5,11 +5,13 @@
 //! ```
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use segfilter::Result;
-use segfilter::mutable::{BitStore, KeyBits, Shape, StoredBloom};
+use segfilter::mutable::{BitStore, KeyBits, PARAMETERS_LEN, Shape, StoredBloom};
+use segfilter::scheme::Bytes;
 
+/// The file has the bits, and then the filter's parameters.
 struct FileStore {
     file: File,
     bits: u64,
@@ -38,6 +40,17 @@ impl BitStore for FileStore {
         self.bits
     }
 
+    fn keep_parameters(&mut self, proposed: [u8; PARAMETERS_LEN]) -> Result<[u8; PARAMETERS_LEN]> {
+        if self.file.seek(SeekFrom::End(0))? == self.bits / 8 {
+            self.file.write_all(&proposed)?;
+            self.file.sync_data()?;
+        }
+        let mut kept = [0; PARAMETERS_LEN];
+        self.file.seek(SeekFrom::Start(self.bits / 8))?;
+        self.file.read_exact(&mut kept)?;
+        Ok(kept)
+    }
+
     fn set(&mut self, keys: KeyBits<'_>) -> Result<Vec<bool>> {
         let new = keys.map(|key| Ok(!self.all_were_set(key, true)?)).collect::<Result<_>>()?;
         self.file.sync_data()?;
@@ -49,8 +62,9 @@ impl BitStore for FileStore {
     }
 
     fn clear(&mut self) -> Result<()> {
-        self.file.set_len(0)?;
-        Ok(self.file.set_len(self.bits / 8)?)
+        self.file.rewind()?;
+        io::copy(&mut io::repeat(0).take(self.bits / 8), &mut self.file)?;
+        Ok(())
     }
 
     fn read(&mut self, bytes: &mut [u8]) -> Result<()> {
@@ -68,5 +82,10 @@ fn main() -> Result<()> {
     println!("new: {:?}", seen.insert_batch(["apple", "pear", "apple"])?);
     println!("may be present: {:?}", seen.may_contain_batch(["pear", "plum"])?);
     println!("copied into memory: {:?}", seen.snapshot()?);
+
+    let other = Shape::with_size(shape.bits(), shape.hashes() + 1)?;
+    if let Err(refusal) = StoredBloom::<_, Bytes>::new(other, seen.into_store()) {
+        println!("reopened with another hash count: {refusal}");
+    }
     Ok(())
 }

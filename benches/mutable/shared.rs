@@ -2,7 +2,7 @@
 
 use redis::{Commands, Connection};
 use segfilter::mutable::redis::{RedisBloom, RedisOptions};
-use segfilter::mutable::{BitStore, KeyBits, Shape, StoredBloom};
+use segfilter::mutable::{BitStore, KeyBits, PARAMETERS_LEN, Shape, StoredBloom};
 use segfilter::{Error, Result};
 
 use crate::common::{at_least, race};
@@ -41,6 +41,11 @@ impl BitByBit {
 impl BitStore for BitByBit {
     fn bits(&self) -> u64 {
         self.bits
+    }
+    fn keep_parameters(&mut self, proposed: [u8; PARAMETERS_LEN]) -> Result<[u8; PARAMETERS_LEN]> {
+        let kept =
+            self.connection.set_nx("parameters", &proposed).and_then(|()| self.connection.get("parameters"));
+        kept.map_err(|cause| Error::external("Redis", cause))
     }
     fn set(&mut self, keys: KeyBits<'_>) -> Result<Vec<bool>> {
         let were_set = self.each(keys, |connection, bit| connection.setbit("bits", bit, true))?;

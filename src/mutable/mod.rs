@@ -14,6 +14,7 @@ mod block;
 mod bloom;
 mod concurrent;
 mod hashing;
+mod parameters;
 mod picture;
 #[cfg(feature = "redis")]
 pub mod redis;
@@ -24,6 +25,7 @@ mod table;
 pub use block::BlockOptions;
 pub use bloom::Bloom;
 pub use concurrent::ConcurrentBloom;
+pub use parameters::PARAMETERS_LEN;
 pub use picture::picture_of;
 pub use scalable::ScalableBloom;
 pub use store::{BitStore, KeyBits, StoredBloom};

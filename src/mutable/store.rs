@@ -5,6 +5,7 @@ use std::slice::ChunksExact;
 
 use super::bloom::Bloom;
 use super::hashing::Hashing;
+use super::parameters::{PARAMETERS_LEN, Parameters};
 use super::table::Table;
 use crate::error::{Error, Result};
 use crate::key::scheme::{Bytes, Scheme};
@@ -25,13 +26,17 @@ pub trait BitStore {
     /// How many bits it holds.
     fn bits(&self) -> u64;
 
+    /// Gives the filter's parameters that are kept with the bits. If there are none yet, it first keeps
+    /// `proposed`, as durably as it does bits. Where clients share the store, that must be one atomic step.
+    fn keep_parameters(&mut self, proposed: [u8; PARAMETERS_LEN]) -> Result<[u8; PARAMETERS_LEN]>;
+
     /// Sets the bits of each key in order, and says for each key whether any of them was clear.
     fn set(&mut self, keys: KeyBits<'_>) -> Result<Vec<bool>>;
 
     /// Says for each key whether all of its bits are set.
     fn test(&mut self, keys: KeyBits<'_>) -> Result<Vec<bool>>;
 
-    /// Clears every bit.
+    /// Clears every bit. The parameters stay, since other clients may go on under them.
     fn clear(&mut self) -> Result<()>;
 
     /// Copies all bits out. Bit `i` is `bytes[i / 8] >> (i % 8) & 1`.
@@ -71,21 +76,29 @@ impl<B, S: Scheme> StoredBloom<B, S> {
 }
 
 impl<B: BitStore, S: Scheme> StoredBloom<B, S> {
-    /// A filter over a store of exactly [`Shape::bits`] bits. They must be clear, or have been set by a
-    /// filter of the same shape and key scheme.
+    /// A filter over a store of exactly [`Shape::bits`] bits.
+    ///
+    /// The store keeps the shape, key scheme and keying that it is first opened with, and any others are
+    /// an [`Error::Mismatch`] from then on.
     pub fn new(shape: Shape, store: B) -> Result<Self> {
+        Self::open_store(shape, store, None)
+    }
+
+    /// Like [`new`](Self::new), but hashing with SipHash under `secret`, which the store never sees.
+    pub fn keyed(shape: Shape, store: B, secret: Secret) -> Result<Self> {
+        Self::open_store(shape, store, Some(secret))
+    }
+
+    fn open_store(shape: Shape, mut store: B, secret: Option<Secret>) -> Result<Self> {
         if store.bits() != shape.bits() {
             let (found, needed) = (store.bits(), shape.bits());
             return Err(Error::Mismatch(format!(
                 "the store holds {found} bits, and the filter has {needed}"
             )));
         }
-        Ok(Self { store, shape, hashing: Hashing::new(None) })
-    }
-
-    /// Like [`new`](Self::new), but hashing with SipHash under `secret`, which the store never sees.
-    pub fn keyed(shape: Shape, store: B, secret: Secret) -> Result<Self> {
-        Ok(Self { hashing: Hashing::new(Some(secret)), ..Self::new(shape, store)? })
+        let parameters = Parameters::new(shape, S::ID, secret);
+        parameters.check(&Parameters::decode(&store.keep_parameters(parameters.encode())?)?)?;
+        Ok(Self { store, shape, hashing: Hashing::new(secret) })
     }
 
     /// Adds a key, and says whether it was new. A false positive passes for an old key.

@@ -2,16 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use segfilter::mutable::{BitStore, Bloom, KeyBits, Shape, StoredBloom};
-use segfilter::scheme::Bytes;
+use segfilter::mutable::{BitStore, Bloom, KeyBits, PARAMETERS_LEN, Shape, StoredBloom};
+use segfilter::scheme::{Bytes, Integers};
 use segfilter::{Error, Result};
 
 use super::*;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Sparse {
     bits: u64,
     set: BTreeSet<u64>,
+    parameters: Option<[u8; PARAMETERS_LEN]>,
     calls: usize,
     offline: bool,
     drops_an_answer: bool,
@@ -38,6 +39,9 @@ impl Sparse {
 impl BitStore for Sparse {
     fn bits(&self) -> u64 {
         self.bits
+    }
+    fn keep_parameters(&mut self, proposed: [u8; PARAMETERS_LEN]) -> Result<[u8; PARAMETERS_LEN]> {
+        Ok(*self.parameters.get_or_insert(proposed))
     }
     fn set(&mut self, keys: KeyBits<'_>) -> Result<Vec<bool>> {
         self.answer(keys, |set, key| key.iter().filter(|&&bit| set.insert(bit)).count() > 0)
@@ -95,5 +99,64 @@ fn positions_cover_a_filter_of_more_than_32_bits_evenly() {
             let found = set.iter().filter(|&bit| bit >> shift & 7 == eighth).count();
             assert!(found.abs_diff(10_000) < 400, "{found}");
         }
+    }
+}
+
+#[test]
+fn a_store_opens_only_under_the_parameters_of_its_bits() {
+    let shape = Shape::with_size(128_000, 7).unwrap();
+    let open = |shape, store: &Sparse, secret| match secret {
+        None => StoredBloom::<_, Integers>::new(shape, store.clone()),
+        Some(secret) => StoredBloom::keyed(shape, store.clone(), secret),
+    };
+    for (secret, without, with_another) in
+        [(None, None, "not keyed"), (Some(SECRET), Some("is keyed"), "another secret")]
+    {
+        let mut filter = open(shape, &Sparse::of(shape), secret).unwrap();
+        filter.insert_batch(0..1000_u64).unwrap();
+        let store = filter.into_store();
+        assert_eq!(
+            open(shape, &store, secret).unwrap().may_contain_batch(0..1000_u64).unwrap(),
+            [true; 1000]
+        );
+
+        assert_fails(open(Shape::with_size(128_000, 8).unwrap(), &store, secret), "7 hashes");
+        assert_fails(open(shape, &store, Some(segfilter::Secret::new([7; 16]))), with_another);
+        without.into_iter().for_each(|cause| assert_fails(open(shape, &store, None), cause));
+        assert_fails(StoredBloom::<_, Bytes>::new(shape, store.clone()), "opened for bytes");
+        // A store that takes its size from the caller, as the example's does.
+        let larger = Shape::with_size(256_000, 7).unwrap();
+        assert_fails(open(larger, &Sparse { bits: larger.bits(), ..store }, secret), "128000 bits");
+    }
+}
+
+#[test]
+fn bits_without_parameters_open_whole_and_get_the_golden_ones() {
+    let golden =
+        |name| std::fs::read(format!("{}/formats/golden/bloom/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    // The block has a header and the secret, and then the bits that a store of version 1 has.
+    let (block, shape) = (golden("keyed.segf"), Shape::new(100, 0.01).unwrap());
+    let set = (0..shape.bits()).filter(|bit| block[80 + *bit as usize / 8] >> (bit % 8) & 1 == 1).collect();
+    let secret = segfilter::Secret::new(*b"sixteen  secrets");
+    let mut filter = StoredBloom::keyed(shape, Sparse { set, ..Sparse::of(shape) }, secret).unwrap();
+    assert_eq!(filter.may_contain_batch((0..100).map(|key| format!("key-{key}"))).unwrap(), [true; 100]);
+    assert_eq!(filter.store().parameters.unwrap()[..], golden("keyed.parameters.bin"));
+}
+
+#[test]
+fn changed_parameters_are_refused_unless_they_give_the_same_bits() {
+    let shape = Shape::new(100, 0.01).unwrap();
+    let open = |parameters| {
+        StoredBloom::<_, Bytes>::keyed(shape, Sparse { parameters, ..Sparse::of(shape) }, SECRET)
+    };
+    let whole = open(None).unwrap().store().parameters.unwrap();
+    for bit in 0..PARAMETERS_LEN * 8 {
+        let mut changed = whole;
+        changed[bit / 8] ^= 1 << (bit % 8);
+        assert!(matches!(open(Some(changed)), Err(Error::Damaged(_))), "bit {bit}");
+        let checksum = crc32fast::hash(&changed[..44]);
+        changed[44..].copy_from_slice(&checksum.to_le_bytes());
+        // Capacity and rate, from byte 30 on, move no bit.
+        assert!(open(Some(changed)).is_err() || bit / 8 >= 30, "bit {bit}");
     }
 }

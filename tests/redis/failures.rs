@@ -103,7 +103,8 @@ fn mutated_parameters_with_a_good_checksum_never_panic() {
         let mut value = whole.clone();
         let end = &mut value[trailer..];
         end[4 + noise as usize % 40] = [0, 1, 2, 3, 0xFF, (noise >> 56) as u8][(noise >> 32) as usize % 6];
-        let checksum = crc32fast::hash(&[&end[..44], &end[48..64]].concat());
+        let fingerprint = siphasher::sip::SipHasher24::new().hash(b"segfilter fingerprint");
+        let checksum = crc32fast::hash(&[&end[..44], &fingerprint.to_le_bytes()].concat());
         end[44..48].copy_from_slice(&checksum.to_le_bytes());
         raw.set::<_, _, ()>("seen", value).unwrap();
         if let Ok(mut filter) = RedisBloom::<_, Bytes>::open(&mut raw, "seen") {
@@ -137,7 +138,7 @@ fn a_late_reply_is_not_taken_for_the_next_one() {
     let mut connection = server.connect();
     connection.set_read_timeout(Some(Duration::from_millis(20))).unwrap();
     server.run::<()>("CLIENT PAUSE 600000 WRITE");
-    assert!(filter.attach(&mut connection).may_contain("absent").is_err());
+    assert!(filter.attach(&mut connection).insert("absent").is_err());
     server.run::<()>("CLIENT UNPAUSE");
     connection.set_read_timeout(None).unwrap();
     assert_ne!(filter.attach(&mut connection).may_contain("key-1").ok(), Some(false));
@@ -146,7 +147,7 @@ fn a_late_reply_is_not_taken_for_the_next_one() {
 #[test]
 fn a_replica_is_refused_until_it_is_promoted() {
     let primary = Server::start("--repl-diskless-sync-delay 0");
-    let replica = Server::start(&format!("--replicaof 127.0.0.1 {}", primary.port));
+    let replica = Server::start(&format!("--replica-read-only no --replicaof 127.0.0.1 {}", primary.port));
     wait_until("the replica", || replica.run::<String>("INFO replication").contains("master_link_status:up"));
     let filter = filled(primary.connect(), options(2));
     primary.run::<()>("SET replicated yes");
@@ -155,8 +156,49 @@ fn a_replica_is_refused_until_it_is_promoted() {
     assert_eq!(errors_among_keys(&mut filter), 100);
     assert_fails(open(&replica), "replica");
     replica.run::<()>("REPLICAOF NO ONE");
+    filter.accept_loss().unwrap();
     assert_holds_all(&mut filter);
     assert_eq!(filter.count().unwrap(), 500);
+}
+
+#[test]
+fn a_server_that_refuses_writes_still_answers_probes() {
+    let server = Server::start("");
+    let mut filter = filled(server.connect(), options(2));
+    let mut assert_only_reads = |refusal| {
+        assert_fails(filter.insert("new"), refusal);
+        let mut reader = open(&server).unwrap();
+        assert_holds_all(&mut reader);
+        assert_eq!(reader.count().unwrap(), 500);
+        assert!(reader.snapshot().unwrap().may_contain("key-1"));
+    };
+    server.run::<()>("CONFIG SET min-replicas-to-write 1");
+    assert_only_reads("NOREPLICAS");
+    server.run::<()>("CONFIG SET min-replicas-to-write 0");
+
+    // A snapshot cannot be renamed over a folder.
+    let (_, folder): (String, String) = server.run("CONFIG GET dir");
+    std::fs::create_dir(format!("{folder}/dump.rdb")).unwrap();
+    server.connect().req_command(redis::cmd("CONFIG").arg("SET").arg("save").arg("3600 1")).unwrap();
+    server.run::<()>("BGSAVE");
+    wait_until("the snapshot to fail", || server.info("rdb_last_bgsave_status") == "err");
+    assert_only_reads("MISCONF");
+}
+
+#[test]
+fn a_damaged_stamp_never_panics_or_loses_a_key() {
+    let server = Server::start("");
+    let (filter, mut raw) = (filled(server.connect(), options(1)), server.connect());
+    let whole: Vec<u8> = raw.get("seen").unwrap();
+    for bit in 0..48 * 8 {
+        let mut value = whole.clone();
+        value[whole.len() - 120 + bit / 8] ^= 1 << (bit % 8);
+        raw.set::<_, _, ()>("seen", value).unwrap();
+        let mut filter = filter.attach(&mut raw);
+        assert_ne!(filter.may_contain("key-1").ok(), Some(false));
+        filter.accept_loss().unwrap();
+        assert!(filter.may_contain("key-1").unwrap());
+    }
 }
 
 #[test]

@@ -3,8 +3,12 @@
 
 mod cluster;
 mod failures;
+mod golden;
+mod lost_replies;
+mod lost_writes;
 mod server;
 mod sharing;
+mod wire;
 
 use redis::{Connection, ConnectionLike};
 use segfilter::mutable::redis::{RedisBloom, RedisOptions};

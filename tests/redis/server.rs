@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use redis::{Client, Connection, FromRedisValue};
 use tempfile::TempDir;
 
-const PASSWORD: &str = "test-password";
+pub const PASSWORD: &str = "test-password";
 
 pub struct Server {
     process: Child,
@@ -72,6 +72,11 @@ impl Server {
 
     pub fn run<T: FromRedisValue>(&self, command: &str) -> T {
         run(&mut self.connect(), command)
+    }
+
+    /// A field of `INFO`, or nothing.
+    pub fn info(&self, field: &str) -> String {
+        self.run::<redis::InfoDict>("INFO").get(field).unwrap_or_default()
     }
 
     /// As a crash does.

@@ -1,16 +1,18 @@
 //! Clients of one healthy server.
 
+use std::cell::Cell;
 use std::sync::Barrier;
 use std::time::Duration;
 
-use redis::{Client, Commands, RedisResult, Value};
+use redis::{Client, Commands};
 use segfilter::mutable::redis::delete;
-use segfilter::mutable::{Bloom, Shape};
+use segfilter::mutable::{Bloom, Shape, StoredBloom};
 use segfilter::scheme::{Bytes, Integers};
 use segfilter::{Filter, Secret};
 
 use super::*;
 use crate::server::wait_until;
+use crate::wire::wire;
 
 #[test]
 fn a_second_client_needs_only_the_name() {
@@ -102,42 +104,19 @@ fn threads_share_a_detached_filter_and_a_pool() {
     assert_holds_all(&mut filter.attach(&mut server.connect()));
 }
 
-struct Counting(Connection, usize);
-
-impl ConnectionLike for Counting {
-    fn req_packed_command(&mut self, command: &[u8]) -> RedisResult<Value> {
-        self.1 += 1;
-        self.0.req_packed_command(command)
-    }
-    fn req_packed_commands(
-        &mut self,
-        commands: &[u8],
-        offset: usize,
-        count: usize,
-    ) -> RedisResult<Vec<Value>> {
-        self.1 += 1;
-        self.0.req_packed_commands(commands, offset, count)
-    }
-    fn get_db(&self) -> i64 {
-        self.0.get_db()
-    }
-    fn check_connection(&mut self) -> bool {
-        self.0.check_connection()
-    }
-    fn is_open(&self) -> bool {
-        self.0.is_open()
-    }
-}
-
 #[test]
 fn an_operation_is_one_round_trip_and_a_batch_one_a_shard() {
     let server = Server::start("");
     let mut filter = filled(server.connect(), options(4));
     assert_holds_all(&mut filter);
-    let mut connection = Counting(server.connect(), 0);
-    let mut trips = |operation: fn(&mut RedisBloom<&mut Counting>)| {
+    let sent = Cell::new(0);
+    let mut connection = wire(server.connect(), |connection, command| {
+        sent.set(sent.get() + 1);
+        connection.req_packed_command(command)
+    });
+    let mut trips = |operation: fn(&mut RedisBloom<&mut _>)| {
         operation(&mut filter.attach(&mut connection));
-        std::mem::take(&mut connection.1)
+        sent.take()
     };
     assert_eq!(trips(|filter| assert!(filter.insert("new").unwrap())), 1);
     assert_eq!(trips(|filter| assert!(filter.may_contain("new").unwrap())), 1);
@@ -160,8 +139,8 @@ fn expiry_covers_every_shard_and_outlasts_inserts_and_clears() {
     filter.expire_in(None).unwrap();
     filter.clear().unwrap();
     assert_eq!((expiring(), filter.time_to_live().unwrap()), (0, None));
-    for life in [Duration::ZERO, Duration::MAX] {
-        assert_fails(filter.expire_in(life), "an expiry must be");
+    for refused in [Duration::ZERO, Duration::MAX] {
+        assert_fails(filter.expire_in(refused), "an expiry must be");
     }
 
     filter.expire_in(Duration::from_millis(20)).unwrap();
@@ -190,12 +169,31 @@ fn a_secret_is_shared_and_never_shown() {
 }
 
 #[test]
+fn the_slow_log_never_shows_the_secret() {
+    let server = Server::start("--slowlog-log-slower-than 0 --slowlog-max-len 10000");
+    let mut filter = filled(server.connect(), options(2).secret(Secret::new(*b"sixteen  secrets")));
+    assert_holds_all(&mut open(&server).unwrap());
+    filter.clear().unwrap();
+    let log = format!("{:?}", server.run::<redis::Value>("SLOWLOG GET -1"));
+    // An argument prints as text or as numbers.
+    assert!(log.contains("publish") && log.contains("clear"));
+    assert!(!log.contains("sixteen") && !log.contains("115, 105, 120, 116"));
+}
+
+#[test]
+fn its_store_cannot_be_opened_under_other_parameters() {
+    let server = Server::start("");
+    let filter = filled(server.connect(), options(1).random_secret());
+    assert_fails(StoredBloom::<_, Bytes>::new(filter.shape(), filter.into_store()), "is keyed");
+}
+
+#[test]
 fn what_exists_is_never_overwritten() {
     let server = Server::start("");
     let create = |name, options| RedisBloom::<_, Bytes>::create(server.connect(), name, options);
     let reopen = |name, options| RedisBloom::<_, Bytes>::open_or_create(server.connect(), name, options);
     let mut filter = filled(server.connect(), options(2));
-    assert_fails(create("seen", options(2)), "exists already");
+    assert!(matches!(create("seen", options(2)), Err(segfilter::Error::AlreadyExists(_))));
     for other in [options(3), RedisOptions::new(2001, 1e-6), RedisOptions::new(2000, 1e-5)] {
         assert_fails(reopen("seen", other), "other parameters");
     }

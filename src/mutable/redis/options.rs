@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use super::shard::Life;
-use super::trailer::{Identity, TRAILER_LEN};
+use super::shard::OVERHEAD;
+use super::trailer::Identity;
+use super::value::TimeToLive;
 use crate::error::{Error, Result};
 use crate::key::Secret;
 use crate::key::scheme::SchemeId;
@@ -12,7 +13,7 @@ use crate::kind::bloom::Shape;
 /// Larger values stall the server when they are made, cleared or moved to another node.
 const USUAL_SHARD_BYTES: u64 = 16 << 20;
 /// A Redis string ends at 512 MiB.
-const MAX_SHARD_BYTES: u64 = (512 << 20) - TRAILER_LEN as u64;
+const MAX_SHARD_BYTES: u64 = (512 << 20) - OVERHEAD as u64;
 
 #[derive(Clone, Copy, Debug)]
 enum Keying {
@@ -29,14 +30,14 @@ pub struct RedisOptions {
     rate: f64,
     shards: Option<u32>,
     keying: Keying,
-    life: Option<Duration>,
+    time_to_live: Option<Duration>,
 }
 
 impl RedisOptions {
     /// A filter that lets at most `rate` of absent keys through, up to `capacity` keys. It has a shard
     /// for each 16 MiB, and does not expire.
     pub fn new(capacity: u64, rate: f64) -> Self {
-        Self { capacity, rate, shards: None, keying: Keying::Unkeyed, life: None }
+        Self { capacity, rate, shards: None, keying: Keying::Unkeyed, time_to_live: None }
     }
 
     /// Sets the number of shards, for instance to spread a small, busy filter over a cluster.
@@ -55,8 +56,8 @@ impl RedisOptions {
     }
 
     /// Lets the whole filter expire this long after it is made.
-    pub fn expire_in(self, life: Duration) -> Self {
-        Self { life: Some(life), ..self }
+    pub fn expire_in(self, time_to_live: Duration) -> Self {
+        Self { time_to_live: Some(time_to_live), ..self }
     }
 
     /// The shape that the filter will have. A server's time goes by the bit, so it has
@@ -75,8 +76,8 @@ impl RedisOptions {
         Ok(shape)
     }
 
-    pub(super) fn life(&self) -> Result<Life> {
-        Life::new(self.life)
+    pub(super) fn time_to_live(&self) -> Result<TimeToLive> {
+        TimeToLive::new(self.time_to_live)
     }
 
     pub(super) fn new_identity(&self, scheme: SchemeId) -> Result<Identity> {
@@ -85,8 +86,7 @@ impl RedisOptions {
             Keying::Random => Some(Secret::random()?),
             Keying::Under(secret) => Some(secret),
         };
-        let id = getrandom::u64().map_err(|cause| Error::external("random source", cause.to_string()))?;
-        Ok(Identity { id, shape: self.shape()?, scheme, secret })
+        Ok(Identity { id: super::random()?, shape: self.shape()?, scheme, secret })
     }
 
     /// Fails unless these options could have made the filter that was found.

@@ -1,24 +1,39 @@
 //! The Lua that makes each operation one atomic round trip.
 //!
-//! No script declares `no-writes`, not even those that only read. So a cluster routes them to
-//! primaries, and a replica, which may lag, refuses them.
+//! Scripts that only read say `no-writes`, so that they run while the server refuses writes. They are still
+//! sent with `EVALSHA` and not `EVALSHA_RO`, which a cluster client may route to a replica.
 
 use std::sync::LazyLock;
 
-use redis::{Cmd, ConnectionLike, ErrorKind, FromRedisValue, RedisResult, ServerErrorKind};
+use redis::{Cmd, ConnectionLike, ErrorKind, FromRedisValue, RedisError, RedisResult, ServerErrorKind};
+
+use crate::error::Error;
 
 /// Lets all that adds no data go on while the server is out of memory.
 const ADDS_NO_DATA: &str = "#!lua flags=allow-oom\n";
-const GUARD: &str = include_str!("guard.lua");
+const ONLY_READS: &str = "#!lua flags=no-writes\n";
+const PRIMARY: &str = include_str!("lua/primary.lua");
+const CONTINUITY: &str = include_str!("lua/continuity.lua");
+const GUARD: &str = include_str!("lua/guard.lua");
 /// A bit takes five of the 250 registers that a Lua function has.
 const MOST_BITS_IN_A_CALL: u32 = 48;
 
 pub(super) static CREATE: LazyLock<Script> =
-    LazyLock::new(|| Script::new(&["#!lua\n", include_str!("create.lua")]));
+    LazyLock::new(|| Script::new(&["#!lua\n", PRIMARY, include_str!("lua/create.lua")]));
 pub(super) static PEEK: LazyLock<Script> =
-    LazyLock::new(|| Script::new(&[ADDS_NO_DATA, include_str!("peek.lua")]));
+    LazyLock::new(|| Script::new(&[ONLY_READS, PRIMARY, include_str!("lua/peek.lua")]));
+pub(super) static SURVEY: LazyLock<Script> =
+    LazyLock::new(|| Script::new(&[ONLY_READS, PRIMARY, include_str!("lua/survey.lua")]));
 pub(super) static MANAGE: LazyLock<Script> =
-    LazyLock::new(|| Script::new(&[ADDS_NO_DATA, GUARD, include_str!("manage.lua")]));
+    LazyLock::new(|| Script::new(&[ADDS_NO_DATA, PRIMARY, GUARD, include_str!("lua/manage.lua")]));
+/// Replies with the shard's stamp and trailer.
+pub(super) static ENDING: LazyLock<Script> =
+    LazyLock::new(|| Script::new(&[ONLY_READS, PRIMARY, GUARD, "return ending"]));
+/// Replies with the shard's bytes from the first offset given to the second.
+pub(super) static READ: LazyLock<Script> = LazyLock::new(|| {
+    let read = "return reply(redis.call('GETRANGE', shard, ARGV[3], ARGV[4]))";
+    Script::new(&[ONLY_READS, PRIMARY, GUARD, CONTINUITY, read])
+});
 
 /// Tests the bits of keys, and may set them.
 ///
@@ -26,6 +41,7 @@ pub(super) static MANAGE: LazyLock<Script> =
 /// ones for this number of hashes, and the offsets come packed, which together save a third of it.
 pub(super) struct Visitor {
     pub script: Script,
+    pub writes: bool,
     keys_in_a_group: usize,
 }
 
@@ -44,14 +60,17 @@ impl Visitor {
         };
         let keys_in_a_group = (MOST_BITS_IN_A_CALL / hashes).max(1);
         let script = Script::new(&[
-            ADDS_NO_DATA,
+            if writing { ADDS_NO_DATA } else { ONLY_READS },
+            PRIMARY,
             GUARD,
-            &format!("local writing, hashes = {writing}, {hashes}\n"),
+            CONTINUITY,
+            &format!("local hashes = {hashes}\n"),
             &function("visit_one", hashes),
             &function("visit_several", hashes * keys_in_a_group),
-            include_str!("bits.lua"),
+            include_str!("lua/bits.lua"),
+            if writing { include_str!("lua/insert.lua") } else { "return reply(visit_keys(3))" },
         ]);
-        Self { script, keys_in_a_group: keys_in_a_group as usize }
+        Self { script, writes: writing, keys_in_a_group: keys_in_a_group as usize }
     }
 
     /// Appends the keys of a shard that starts at `first_bit`.
@@ -77,6 +96,10 @@ fn pack(packed: &mut Vec<u8>, mut offset: u64) {
     for digit in packed.iter_mut().rev().take(digits) {
         (*digit, offset) = (b'0' + (offset % 10) as u8, offset / 10);
     }
+}
+
+pub(super) fn external(cause: RedisError) -> Error {
+    Error::external("Redis", cause)
 }
 
 pub(super) struct Script {
