@@ -16,6 +16,8 @@ use crate::kernel::{Lanes, for_each_hoisted, prefetch};
 const NO_MARK: i8 = i8::MIN;
 /// Loads may reach this far past a block. The directory follows the last one, so the bytes exist.
 pub(super) const OVERREAD: u64 = 8;
+/// Only a popular key gives a block this many values, and then a counting sort takes too much memory.
+const SWOLLEN_BLOCK: usize = 1 << 16;
 
 /// Whatever its bytes are, no method panics or gives a slot out of range. `None` means nonsense.
 #[derive(Clone, Copy)]
@@ -168,6 +170,11 @@ impl Encoder {
 
     /// With two to four buckets for each value, few values are left for an insertion sort to move.
     fn sort(&mut self, shape: &Shape, values: &[u64]) -> &[u64] {
+        if values.len() > SWOLLEN_BLOCK {
+            values.clone_into(&mut self.sorted);
+            self.sorted.sort_unstable();
+            return &self.sorted;
+        }
         let low_bits = (shape.values() / (2 * values.len() as u64 + 1)).max(1).ilog2();
         self.sort_by_bucket(values, shape.values().div_ceil(1 << low_bits), low_bits);
         let sorted = &mut self.sorted[..];

@@ -47,7 +47,7 @@ pub(super) struct Committer {
 }
 
 impl Committer {
-    pub fn commit(&self, draft: &Draft, attachments: Attachments) -> Result<Commit> {
+    pub fn commit(&self, draft: Draft, attachments: Attachments) -> Result<Commit> {
         let storage = &*self.origin.storage;
         let mut created = Vec::new();
         let mut snapshot = match self.prepare(draft, attachments, &mut created) {
@@ -82,12 +82,7 @@ impl Committer {
 
     /// Writes the new files, and notes their names in `created`. The manifest still has the base's
     /// generation, so that the two can be compared.
-    fn prepare(
-        &self,
-        draft: &Draft,
-        attachments: Attachments,
-        created: &mut Vec<String>,
-    ) -> Result<Snapshot> {
+    fn prepare(&self, draft: Draft, attachments: Attachments, created: &mut Vec<String>) -> Result<Snapshot> {
         let Attachments { inline, kept_files: mut files, new_files } = attachments;
         if files.len() + new_files.keys().filter(|name| !files.contains_key(*name)).count()
             > MAX_ATTACHED_FILES
@@ -102,8 +97,9 @@ impl Committer {
         }
         let (sizing, new_bits) = draft.settle();
         let (mut entries, mut runs) = <([Vec<_>; 2], [Vec<_>; 2])>::default();
-        for (index, space) in draft.spaces.iter().enumerate() {
-            (entries[index], runs[index]) = self.write_space(space, new_bits, created)?.into_iter().unzip();
+        // Each space gives its memory back before the next is written.
+        for (index, space) in draft.spaces.into_iter().enumerate() {
+            (entries[index], runs[index]) = self.write_space(&space, new_bits, created)?.into_iter().unzip();
         }
         let (generation, nonce) =
             self.base.as_ref().map_or((0, 0), |base| (base.generation(), base.0.manifest.nonce));

@@ -73,10 +73,12 @@ impl Distinct {
 
     /// Drops those of the hashes from `start` on that were seen lately.
     fn drop_recent(&mut self, start: usize) {
-        if self.recent.is_empty() {
+        // The table grows with the segment, so that a small one does not pay for clearing a large table.
+        let len = 1 << MAX_RECENT.min(self.limit / 4).min(4 * self.hashes.len()).ilog2();
+        if len > self.recent.len() {
             // Each place starts with a value that belongs elsewhere, and so matches nothing.
-            let len = 1_u64 << MAX_RECENT.min(self.limit / 4).ilog2();
-            self.recent.extend((0..len).map(|place| !place));
+            self.recent.clear();
+            self.recent.extend((0..len as u64).map(|place| !place));
         }
         let (hashes, recent, mut kept) = (&mut self.hashes[..], &mut self.recent[..], start);
         for index in start..hashes.len() {

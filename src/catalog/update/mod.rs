@@ -266,7 +266,7 @@ impl<S: Scheme> Update<S> {
             Effort { memory: self.options.budget.writing(), threads: thread_count(self.options.threads) };
         let committer =
             Committer { origin: self.origin, base: self.base, scheme: S::ID, effort, compact: self.compact };
-        committer.commit(&lock(&self.draft), self.attachments)
+        committer.commit(self.draft.into_inner().unwrap_or_else(PoisonError::into_inner), self.attachments)
     }
 }
 
