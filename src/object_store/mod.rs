@@ -14,6 +14,7 @@
 //! ```
 
 mod blocking;
+mod conditional;
 #[cfg(feature = "parquet")]
 mod source;
 mod storage;
@@ -21,6 +22,7 @@ mod upload;
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use ::object_store::path::Path;
 use ::object_store::{ObjectStore, ObjectStoreScheme};
@@ -47,6 +49,8 @@ pub struct RemoteFolder {
     /// As the caller wrote it, which may leave a space or a letter such as `é` unescaped.
     url: String,
     escaped_url: String,
+    /// Set once the store has been seen to honour conditional puts.
+    honours_conditions: Arc<AtomicBool>,
 }
 
 impl RemoteFolder {
@@ -76,7 +80,13 @@ impl RemoteFolder {
         let path: Vec<u8> = percent_decode_str(parsed.path()).collect();
         let escaped = format!("{}{}", &parsed[..Position::BeforePath], percent_encode(&path, ESCAPED));
         let with_slash = |url: &str| format!("{}/", url.strip_suffix('/').unwrap_or(url));
-        Ok(Self { store, prefix, url: with_slash(url), escaped_url: with_slash(&escaped) })
+        Ok(Self {
+            store,
+            prefix,
+            url: with_slash(url),
+            escaped_url: with_slash(&escaped),
+            honours_conditions: Arc::default(),
+        })
     }
 
     /// Its URL, which ends with a slash.

@@ -1,5 +1,6 @@
 //! A remote folder as a source of Parquet files.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use ::object_store::{GetOptions, ObjectMeta};
@@ -8,12 +9,14 @@ use futures::TryStreamExt;
 
 use super::blocking::wait;
 use super::{RemoteFolder, failed};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::parquet::{Source, SourceFile};
 
 /// An identity starts with its kind. Both are stored in indexes.
 const ETAG: &str = "etag:";
 const VERSION: &str = "version:";
+/// How often to list a folder whose files keep being deleted, before giving up.
+const MOST_LISTINGS: usize = 10;
 
 impl RemoteFolder {
     /// An object as the index knows it, unless it lies outside this folder.
@@ -30,14 +33,8 @@ impl RemoteFolder {
             identity: identity.unwrap_or_default(),
         })
     }
-}
 
-impl Source for RemoteFolder {
-    fn location(&self) -> String {
-        self.url.clone()
-    }
-
-    fn list(&self) -> Result<Vec<SourceFile>> {
+    fn list_once(&self) -> Result<Vec<SourceFile>> {
         let objects: Vec<_> = wait(async { self.store.list(Some(&self.prefix)).try_collect().await })?;
         // Consoles and Hadoop mark folders with empty objects, which a listing cannot tell from files.
         Ok(objects
@@ -45,6 +42,33 @@ impl Source for RemoteFolder {
             .filter(|object| object.size > 0)
             .filter_map(|object| self.source_file(object))
             .collect())
+    }
+}
+
+impl Source for RemoteFolder {
+    fn location(&self) -> String {
+        self.url.clone()
+    }
+
+    /// A listing is a sweep through the names, and no store promises that even one page is a snapshot. If
+    /// a compaction publishes a file behind the sweep and then deletes the old one ahead of it, the sweep
+    /// sees neither, and nothing in it shows that. So there is always a second one, which sees the new file.
+    /// It can be fooled in the same way only by a deletion, so it stands if it has every file of the first.
+    /// Files that are only added never call for a third.
+    fn list(&self) -> Result<Vec<SourceFile>> {
+        let mut earlier = self.list_once()?;
+        for _ in 1..MOST_LISTINGS {
+            let later = self.list_once()?;
+            let paths: HashSet<_> = later.iter().map(|file| &file.path).collect();
+            if earlier.iter().all(|file| paths.contains(&file.path)) {
+                return Ok(later);
+            }
+            earlier = later;
+        }
+        Err(Error::Conflict(format!(
+            "files in {} were deleted during each of {MOST_LISTINGS} listings: try again",
+            self.url
+        )))
     }
 
     fn read(&self, file: &SourceFile, range: Range<u64>) -> Result<Bytes> {

@@ -9,6 +9,7 @@ use ::object_store::{Error as StoreError, ObjectStore, ObjectStoreExt, PutMode, 
 use futures::{StreamExt, TryStreamExt};
 
 use super::blocking::wait;
+use super::conditional::is_failed_condition;
 use super::upload::Upload;
 use super::{RemoteFolder, failed};
 use crate::catalog::{Contents, Listed, MANIFEST_NAME, ReadRanges, Storage, Version};
@@ -31,6 +32,7 @@ impl Storage for RemoteFolder {
     }
 
     fn replace_manifest(&self, bytes: &[u8], expected: Option<&Version>) -> Result<bool> {
+        self.require_conditional_puts()?;
         let expected =
             expected.map(|version| serde_json::from_slice(&version.0)).transpose().map_err(failed)?;
         let mode = expected
@@ -39,13 +41,15 @@ impl Storage for RemoteFolder {
         wait(async {
             match self.store.put_opts(&path, bytes.to_vec().into(), mode.into()).await {
                 Ok(_) => Ok(true),
-                Err(StoreError::Precondition { .. } | StoreError::AlreadyExists { .. }) => Ok(false),
+                Err(error) if is_failed_condition(&error) => Ok(false),
                 Err(error) => Err(error),
             }
         })
     }
 
     fn create(&self, name: &str, write: &mut dyn FnMut(&mut dyn Write) -> Result<()>) -> Result<()> {
+        // Before the first run, which could otherwise never be committed or collected.
+        self.require_conditional_puts()?;
         let mut upload = Upload::new(&*self.store, self.object(name)?);
         write(&mut upload)?;
         upload.finish()

@@ -10,6 +10,7 @@ use parquet::data_type::Int64Type;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
+use segfilter::Error;
 use segfilter::catalog::{Catalog, Commit, Contents, Storage, UpdateOptions};
 use segfilter::object_store::RemoteFolder;
 use segfilter::parquet::{Doubt, Index, Predicate, Source};
@@ -60,6 +61,17 @@ impl Lake {
         RUNTIME.block_on(self.client.store.put(&self.path(file), parquet_file(ids).into())).unwrap();
     }
 
+    fn delete(&self, file: &str) {
+        RUNTIME.block_on(self.client.store.delete(&self.path(file))).unwrap();
+    }
+
+    /// Puts more than a listing's page of objects, whose names start with `m`.
+    fn fill_a_page(&self) {
+        let markers = futures::stream::iter(0..1010).map(|number| self.path(&format!("m{number}.crc")));
+        let puts = markers.map(async |path| self.client.store.put(&path, "crc".into()).await);
+        RUNTIME.block_on(puts.buffer_unordered(8).try_collect::<Vec<_>>()).unwrap();
+    }
+
     fn index(&self) -> segfilter::Result<usize> {
         Ok(self.folder.indexer()?.columns(["id"]).run()?.indexed)
     }
@@ -92,7 +104,7 @@ fn indexing_fetches_one_column_and_a_lookup_a_few_pages() {
     lake.assert_finds(&lake.folder.index().unwrap(), 260_000, "2.parquet", 1);
     let (requests, bytes) = received(".segfilter/");
     let catalog = Catalog::open_in(&lake.folder.index_folder().unwrap()).unwrap().unwrap();
-    assert!(requests <= 6 && bytes < catalog.size() / 10, "{requests} requests, {bytes} bytes");
+    assert!(requests <= 7 && bytes < catalog.size() / 10, "{requests} requests, {bytes} bytes");
 
     assert_eq!(lake.index().unwrap(), 0);
     assert_eq!(received(".parquet").1, 0);
@@ -111,7 +123,7 @@ fn an_overwritten_object_is_kept_until_it_is_indexed_again() {
 
     lake.put(odd, 1000..1100);
     lake.put("new.parquet", 2000..2100);
-    RUNTIME.block_on(lake.client.store.delete(&lake.path("gone.parquet"))).unwrap();
+    lake.delete("gone.parquet");
     assert_eq!(Source::list(&lake.folder).unwrap()[0].size, before.size);
     assert!(lake.folder.read(&before, 0..4).is_err(), "a read must not mix two versions");
     let pruning = lake.folder.index().unwrap().prune(&Predicate::equals("id", 1000)).unwrap();
@@ -125,9 +137,7 @@ fn an_overwritten_object_is_kept_until_it_is_indexed_again() {
 #[test]
 fn a_listing_of_several_pages_is_whole_or_an_error() {
     let lake = Lake::new("paged");
-    let markers = futures::stream::iter(0..1010).map(|number| lake.path(&format!("m{number}.crc")));
-    let puts = markers.map(async |path| lake.client.store.put(&path, "crc".into()).await);
-    RUNTIME.block_on(puts.buffer_unordered(8).try_collect::<Vec<_>>()).unwrap();
+    lake.fill_a_page();
     lake.put("a.parquet", 0..100);
     lake.put("z.parquet", 100..200);
     assert_eq!(lake.index().unwrap(), 2);
@@ -140,6 +150,74 @@ fn a_listing_of_several_pages_is_whole_or_an_error() {
     assert!(lake.index().is_err());
     lake.client.set_faults(|_, _| Fault::None);
     lake.assert_finds(&lake.folder.index().unwrap(), 150, "z.parquet", 1);
+}
+
+#[test]
+fn a_compaction_between_any_two_pages_leaves_one_of_its_files_in_the_listing() {
+    let (lake, compactor) = (Lake::new("compacted"), Arc::new(Lake::new("compacted")));
+    lake.fill_a_page();
+    let list = || {
+        let files = Source::list(&lake.folder)?.into_iter().map(|file| file.path);
+        Ok::<_, Error>((
+            Vec::from_iter(files.filter(|path| path.ends_with(".parquet"))),
+            lake.client.take_requests().len(),
+        ))
+    };
+    // On a thread of its own, since the listing waits in a runtime.
+    let before_each_page = |change: fn(&Lake, usize, usize), chosen: usize| {
+        let (compactor, mut page) = (compactor.clone(), 0);
+        lake.client.take_requests();
+        lake.client.set_faults(move |_, _| {
+            page += 1;
+            std::thread::scope(|scope| scope.spawn(|| change(&compactor, page, chosen)).join().unwrap());
+            Fault::None
+        });
+    };
+    // The new file's name is on the first page, and the old one's on the second.
+    for (chosen, requests) in [(1, 4), (2, 4), (3, 6), (4, 6)] {
+        compactor.put("z.parquet", 0..100);
+        compactor.delete("a.parquet");
+        let compact = |lake: &Lake, page, chosen| {
+            if page == chosen {
+                lake.put("a.parquet", 0..100);
+                lake.delete("z.parquet");
+            }
+        };
+        before_each_page(compact, chosen);
+        assert_eq!(list().unwrap(), (vec!["a.parquet".into()], requests), "before page {chosen}");
+    }
+
+    before_each_page(|lake, page, _| lake.put(&format!("b{page}.parquet"), 0..100), 0);
+    assert_eq!(list().unwrap().1, 4, "new files alone need no third listing");
+    before_each_page(|lake, page, _| lake.delete(&format!("m{}.crc", 100 + page)), 0);
+    assert!(matches!(list(), Err(Error::Conflict(_))));
+}
+
+#[test]
+fn a_store_that_ignores_either_condition_is_refused_and_left_empty() {
+    let lake = Lake::new("unconditional");
+    lake.put("0.parquet", 0..100);
+    for header in ["if-match", "if-none-match"] {
+        lake.client.set_faults(
+            move |method, _| if method == "PUT" { Fault::DropHeader(header) } else { Fault::None },
+        );
+        let refusal = lake.index().unwrap_err();
+        assert!(matches!(&refusal, Error::Unsupported(why) if why.contains("If-Match")), "{refusal}");
+        assert!(Storage::list(&lake.folder.index_folder().unwrap()).unwrap().is_empty());
+    }
+}
+
+#[test]
+fn an_objects_url_decodes_to_its_name() {
+    let store = Arc::new(object_store::memory::InMemory::new());
+    for url in ["s3://lake/a b/50%25", "s3://lake/a%20b/50%25/"] {
+        let folder = RemoteFolder::new(store.clone(), url).unwrap();
+        assert_eq!(folder.url_of("k=%2F/é+.parquet"), "s3://lake/a%20b/50%25/k=%252F/%C3%A9%2B.parquet");
+        let name: String = (' '..='~').collect();
+        let url = url::Url::parse(&folder.url_of(&name)).unwrap();
+        assert_eq!(Path::from_url_path(url.path()).unwrap().as_ref(), format!("a b/50%/{name}"));
+    }
+    assert_eq!(RemoteFolder::new(store, "s3://lake").unwrap().url_of("a"), "s3://lake/a");
 }
 
 #[test]
@@ -161,7 +239,7 @@ fn an_outage_at_any_request_of_an_update_loses_nothing() {
     lake.put("0.parquet", 0..100);
     lake.index().unwrap();
     let mut failures = 0;
-    for step in 1..16 {
+    for step in 1..22 {
         let (file, id) = (format!("{step}.parquet"), step * 100);
         lake.put(&file, id..id + 100);
         let mut sent = 0;
@@ -189,7 +267,7 @@ fn an_outage_at_any_request_of_an_update_loses_nothing() {
         lake.index().unwrap();
         lake.assert_finds(&lake.folder.index().unwrap(), id, &file, 0);
     }
-    assert!((4..15).contains(&failures), "{failures}: the outages must reach past the last request");
+    assert!((4..21).contains(&failures), "{failures}: the outages must reach past the last request");
 }
 
 #[test]
@@ -301,7 +379,7 @@ fn unusable_urls_are_explained() {
 #[test]
 fn the_tool_indexes_and_prunes_a_url() {
     let lake = Lake::new("tool");
-    (0..3).for_each(|file| lake.put(&format!("{file}.parquet"), file * 100..(file + 1) * 100));
+    (0..3).for_each(|file| lake.put(&format!("{file} %.parquet"), file * 100..(file + 1) * 100));
     let run = |arguments: &[&str]| {
         let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_segfilter"));
         let output = command.env_clear().envs(lake.server.settings()).args(arguments).output().unwrap();
@@ -316,6 +394,6 @@ fn the_tool_indexes_and_prunes_a_url() {
         let (status, said) = run(&[&["index", "s3://lake/tool", "--column", "id"], place].concat());
         assert_eq!(status, 0, "{said}");
         let pruned = run(&[&["prune", "s3://lake/tool/", "--where", "id = 150"], place].concat());
-        assert_eq!(pruned, (0, "s3://lake/tool/1.parquet\n".into()));
+        assert_eq!(pruned, (0, "s3://lake/tool/1%20%25.parquet\n".into()));
     }
 }

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use object_store::aws::AmazonS3Builder;
+use object_store::aws::{AmazonS3Builder, AwsAuthorizer, AwsCredential};
 use object_store::client::{
     HttpClient, HttpConnector, HttpError, HttpRequest, HttpResponse, HttpService, ReqwestConnector,
 };
@@ -148,6 +148,8 @@ pub enum Fault {
     Refuse(u16),
     /// The request takes effect, and the client hears this status.
     LoseAnswer(u16),
+    /// The server does not see this header.
+    DropHeader(&'static str),
 }
 
 type Faults = Box<dyn FnMut(&str, &str) -> Fault + Send>;
@@ -174,9 +176,15 @@ impl HttpConnector for Wire {
     }
 }
 
+fn sign_again(request: &mut HttpRequest) {
+    request.headers_mut().remove("authorization");
+    let credential = AwsCredential { key_id: KEY.into(), secret_key: SECRET.into(), token: None };
+    AwsAuthorizer::new(&credential, "s3", "us-east-1").try_authorize(request, None).unwrap();
+}
+
 #[async_trait]
 impl HttpService for Wire {
-    async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
+    async fn call(&self, mut request: HttpRequest) -> Result<HttpResponse, HttpError> {
         let (method, url) = (request.method().to_string(), request.uri().to_string());
         let fault = self.faults.lock().unwrap().as_mut().map_or(Fault::None, |faults| faults(&method, &url));
         let failure = |status: u16| {
@@ -186,6 +194,11 @@ impl HttpService for Wire {
         };
         if let Fault::Refuse(status) = fault {
             return Ok(failure(status));
+        }
+        if let Fault::DropHeader(name) = fault
+            && request.headers_mut().remove(name).is_some()
+        {
+            sign_again(&mut request);
         }
         let response = self.http.as_ref().unwrap().execute(request).await?;
         let length = response.headers().get("content-length").map(|length| length.to_str().unwrap());
