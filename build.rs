@@ -19,6 +19,17 @@ fn compile_shim() {
     let mut base = cc::Build::new();
     base.cpp(true).std("c++20").define("NDEBUG", None).warnings(false);
     base.include(sources.join("include")).include(sources);
+    // RocksDB's private headers need to be told the platform, under the names that its own build uses.
+    let os = env::var("CARGO_CFG_TARGET_OS").expect("cargo names the target");
+    match os.as_str() {
+        "windows" => base.define("OS_WIN", None).define("NOMINMAX", None),
+        "macos" | "ios" => base.define("OS_MACOSX", None),
+        "dragonfly" => base.define("OS_DRAGONFLYBSD", None),
+        other => base.define(&format!("OS_{}", other.to_uppercase()), None),
+    };
+    if os != "windows" {
+        base.define("ROCKSDB_PLATFORM_POSIX", None);
+    }
     if base.get_compiler().is_like_msvc() {
         base.flag("-EHsc");
     } else {
@@ -28,7 +39,7 @@ fn compile_shim() {
 
     println!("cargo::rerun-if-changed=src/rocksdb/shim");
     base.clone()
-        .files(["src/rocksdb/shim/policy.cc", "src/rocksdb/shim/tables.cc"])
+        .files(["comparator", "policy", "tables"].map(|name| format!("src/rocksdb/shim/{name}.cc")))
         .compile("segfilter_shim");
 
     // Only the benchmark links this. Crates that depend on us do not compile it, and the package lacks it.

@@ -25,6 +25,8 @@
 
 mod builder;
 mod error;
+#[cfg(any(feature = "rocksdb", feature = "slatedb"))]
+mod faults;
 mod filter;
 mod format;
 mod kernel;
@@ -54,6 +56,8 @@ pub mod slatedb;
 
 pub use builder::Builder;
 pub use error::{Error, Result};
+#[cfg(any(feature = "rocksdb", feature = "slatedb"))]
+pub use faults::Faults;
 pub use filter::{Checksum, Filter, Inspection, OpenOptions};
 pub use kernel::Kernel;
 pub use key::{Key, KeyHash, Secret, scheme};

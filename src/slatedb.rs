@@ -17,12 +17,13 @@
 //! ```
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use ::slatedb::filter_policy::{self, FilterBuilder, FilterPolicy, FilterQuery, FilterTarget};
 use ::slatedb::{PrefixExtractor, PrefixTarget, RowEntry};
 use bytes::BufMut;
 
+use crate::faults::{Fault, FaultLog};
 use crate::{Builder, Error, Filter, KeyHash, Policy};
 
 /// Gives each SlateDB table a filter of any [`Policy`]. Clones share their [`faults`](Self::faults).
@@ -31,18 +32,11 @@ pub struct SegfilterPolicy {
     policy: Policy,
     coverage: Coverage,
     name: String,
-    faults: Arc<Mutex<Faults>>,
+    faults: Arc<FaultLog<Arc<Error>>>,
 }
 
 /// The filters that could not be built or decoded. Each matches everything, so its table is always read.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Faults {
-    /// How many times it has happened.
-    pub count: u64,
-    /// Why it last happened.
-    pub latest: Option<Arc<Error>>,
-}
+pub type Faults = crate::Faults<Arc<Error>>;
 
 /// What a filter holds of each key. It must be the same when reading as when writing.
 #[derive(Clone)]
@@ -76,7 +70,7 @@ impl SegfilterPolicy {
     /// Filters whole keys. The policy may change between runs: each block says how to read it.
     pub fn new(policy: Policy) -> Self {
         let coverage = Coverage { whole_keys: true, extractor: None };
-        Self { policy, name: coverage.name(), coverage, faults: Arc::default() }
+        Self { policy, name: coverage.name(), coverage, faults: Arc::new(FaultLog::new()) }
     }
 
     /// Also stores each key's prefix, so that prefix scans skip tables.
@@ -95,18 +89,15 @@ impl SegfilterPolicy {
 
     /// What has gone wrong so far. SlateDB gives a policy no way to return an error.
     pub fn faults(&self) -> Faults {
-        self.lock_faults().clone()
+        self.faults.read()
     }
 
-    fn lock_faults(&self) -> MutexGuard<'_, Faults> {
-        self.faults.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn table_filter(&self, filter: Result<Filter<'static>, Error>) -> Arc<dyn filter_policy::Filter> {
-        let filter = filter.map_err(|error| {
-            let mut faults = self.lock_faults();
-            *faults = Faults { count: faults.count + 1, latest: Some(Arc::new(error)) };
-        });
+    fn table_filter(
+        &self,
+        filter: Result<Filter<'static>, Error>,
+        fault: Fault,
+    ) -> Arc<dyn filter_policy::Filter> {
+        let filter = filter.map_err(|error| self.faults.record(fault, Arc::new(error)));
         Arc::new(TableFilter { filter: filter.ok(), coverage: self.coverage.clone() })
     }
 }
@@ -135,7 +126,7 @@ impl FilterPolicy for SegfilterPolicy {
     }
 
     fn decode(&self, data: &[u8]) -> Arc<dyn filter_policy::Filter> {
-        self.table_filter(Filter::new(data.to_vec()))
+        self.table_filter(Filter::new(data.to_vec()), Fault::Unreadable)
     }
 
     fn estimate_size(&self, num_keys: usize) -> usize {
@@ -183,7 +174,7 @@ impl FilterBuilder for TableFilterBuilder {
         let filter = self.fault.take().map_or_else(|| self.keys.finish(), Err);
         self.keys.mark_finished();
         self.last_prefix = None;
-        self.policy.table_filter(filter)
+        self.policy.table_filter(filter, Fault::Unbuilt)
     }
 }
 

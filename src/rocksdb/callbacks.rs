@@ -10,6 +10,7 @@ use std::{ptr, slice};
 
 use super::block::{self, BATCH, Block};
 use super::collector::Collector;
+use super::comparator;
 use super::faults::Fault;
 use super::ffi::{Span, Visit};
 use super::levels::LevelPolicy;
@@ -54,6 +55,28 @@ extern "C" fn segfilter_levels_choose(
     bottommost: bool,
 ) -> Option<&Policy> {
     levels.choose(level.try_into().ok(), bottommost)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn segfilter_comparator_check(
+    policy: Span<'_>,
+    comparator: Span<'_>,
+    keep_error: Visit,
+    error: *mut c_void,
+) -> bool {
+    let checked = contain(Fault::Unbuilt, || {
+        comparator::check(&policy.text(), &comparator.text()).inspect_err(|cause| {
+            // SAFETY: the shim passes a function and the argument that it expects.
+            unsafe { keep_error(error, Span::of(cause.to_string().as_bytes())) };
+        })
+    });
+    matches!(checked, Some(Ok(())))
+}
+
+/// For a table that is being opened, when it is too late to refuse the comparator.
+#[unsafe(no_mangle)]
+extern "C" fn segfilter_comparator_allows_filters(policy: Span<'_>, comparator: Span<'_>) -> bool {
+    attempt(Fault::Unreadable, || comparator::check(&policy.text(), &comparator.text())).is_some()
 }
 
 #[unsafe(no_mangle)]
@@ -126,8 +149,12 @@ enum Opened {
     Unreadable,
 }
 
-// The shim has this much room for a block.
-const _: () = assert!(size_of::<Block>() <= 96 && align_of::<Block>() <= 8);
+/// The room that the shim leaves for a block, which it aligns as a `uint64_t`.
+#[unsafe(no_mangle)]
+extern "C" fn segfilter_block_size() -> usize {
+    const { assert!(align_of::<Block>() <= align_of::<u64>()) };
+    size_of::<Block>()
+}
 
 /// RocksDB keeps `bytes` in place for as long as the reader that holds `place`.
 #[unsafe(no_mangle)]

@@ -11,14 +11,14 @@ pub(super) struct Collector {
     /// The last key and prefix that came as a pair. Both are in `builder`.
     last_pair: [Option<KeyHash>; 2],
     /// A second copy of the hashes, so that verification also notices damage to the builder's.
-    witness: Option<Witness>,
+    copies: Option<HashCopies>,
     /// Whether a key may be missing from `builder`.
     incomplete: bool,
     buffer: Vec<u8>,
 }
 
 #[derive(Default)]
-struct Witness {
+struct HashCopies {
     collecting: Vec<KeyHash>,
     finished: Vec<KeyHash>,
 }
@@ -28,7 +28,7 @@ impl Collector {
         Self {
             builder: Builder::new(policy),
             last_pair: [None; 2],
-            witness: verify.then(Witness::default),
+            copies: verify.then(HashCopies::default),
             incomplete: false,
             buffer: Vec::new(),
         }
@@ -61,8 +61,8 @@ impl Collector {
     #[inline]
     fn add_hash(&mut self, hash: KeyHash) {
         self.builder.add_hash(hash);
-        if let Some(witness) = &mut self.witness {
-            witness.collecting.push(hash);
+        if let Some(copies) = &mut self.copies {
+            copies.collecting.push(hash);
         }
     }
 
@@ -89,7 +89,7 @@ impl Collector {
     pub fn reset(&mut self) {
         self.builder.clear();
         (self.last_pair, self.incomplete) = ([None; 2], false);
-        if let Some(Witness { collecting, finished }) = &mut self.witness {
+        if let Some(HashCopies { collecting, finished }) = &mut self.copies {
             std::mem::swap(collecting, finished);
             collecting.clear();
         }
@@ -97,7 +97,7 @@ impl Collector {
 
     /// If verification is on, fails unless `bytes` match every key from before the last reset.
     pub fn verify(&self, bytes: &[u8]) -> Result<()> {
-        let hashes = self.witness.as_ref().map_or(&[][..], |witness| &witness.finished);
+        let hashes = self.copies.as_ref().map_or(&[][..], |copies| &copies.finished);
         if hashes.is_empty() || bytes == block::MATCH_ALL {
             return Ok(());
         }

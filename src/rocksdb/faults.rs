@@ -1,50 +1,31 @@
-//! Counts the failures that RocksDB's filter interfaces have no way to report.
+//! The faults of all the RocksDB databases in this process.
 
 use std::any::Any;
 use std::fmt::Display;
-use std::sync::{Mutex, PoisonError};
 
-/// Filters that failed inside RocksDB, in all the databases of this process. Reads stay correct, since
-/// such a filter matches every key, but they are slower.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Faults {
-    /// How many times a filter block could not be read: it is damaged, or from a newer version.
-    pub unreadable: u64,
-    /// How many filters could not be built or failed verification, and how many policy names were refused.
-    pub unbuilt: u64,
-    /// The cause of the latest fault.
-    pub latest: Option<String>,
-}
+pub(super) use crate::faults::Fault;
+use crate::faults::FaultLog;
 
-static FAULTS: Mutex<Faults> = Mutex::new(Faults { unreadable: 0, unbuilt: 0, latest: None });
+/// Filters that failed inside RocksDB, with the latest one's message.
+pub type Faults = crate::Faults<String>;
 
-/// The faults since this process started.
+static FAULTS: FaultLog<String> = FaultLog::new();
+
+/// The faults in all databases since this process started.
 pub fn faults() -> Faults {
-    FAULTS.lock().unwrap_or_else(PoisonError::into_inner).clone()
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Fault {
-    Unreadable,
-    Unbuilt,
+    FAULTS.read()
 }
 
 impl Fault {
     /// Out of line, so that a probe saves no registers for it.
     #[cold]
     #[inline(never)]
-    pub fn record_panic(self, _: Box<dyn Any + Send>) {
+    pub(super) fn record_panic(self, _: Box<dyn Any + Send>) {
         self.record(&"a panic");
     }
 
     #[cold]
-    pub fn record(self, cause: &dyn Display) {
-        let mut faults = FAULTS.lock().unwrap_or_else(PoisonError::into_inner);
-        match self {
-            Self::Unreadable => faults.unreadable += 1,
-            Self::Unbuilt => faults.unbuilt += 1,
-        }
-        faults.latest = Some(cause.to_string());
+    pub(super) fn record(self, cause: &dyn Display) {
+        FAULTS.record(self, cause.to_string());
     }
 }

@@ -9,6 +9,7 @@ use crate::policy::Policy;
 
 /// Every name of ours starts with this.
 pub(super) const PREFIX: &str = "segfilter";
+const TRUSTED_COMPARATOR: &str = "comparator:trusted";
 
 /// A [`Policy`], or no filter, for each level of a column family. A plain `Policy` converts into one.
 ///
@@ -31,6 +32,7 @@ pub(super) const PREFIX: &str = "segfilter";
 pub struct LevelPolicy {
     otherwise: Option<Policy>,
     places: BTreeMap<Place, Option<Policy>>,
+    trusts_comparator: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,7 +45,7 @@ impl LevelPolicy {
     /// This policy for every level, and for `SstFileWriter`, which knows none. `None` writes no filter,
     /// and still uses those that tables have.
     pub fn new(policy: impl Into<Option<Policy>>) -> Self {
-        Self { otherwise: policy.into(), places: BTreeMap::new() }
+        Self { otherwise: policy.into(), places: BTreeMap::new(), trusts_comparator: false }
     }
 
     /// Another policy for tables written to this level. A table that is moved down keeps its filter.
@@ -57,6 +59,16 @@ impl LevelPolicy {
     pub fn bottommost(mut self, policy: impl Into<Option<Policy>>) -> Self {
         self.places.insert(Place::Bottommost, policy.into());
         self
+    }
+
+    /// Vouches that the comparator takes two keys as equal only if their bytes are, apart from any timestamp.
+    /// Without this, a comparator other than RocksDB's own is refused. **If it is untrue, reads miss keys.**
+    pub fn trust_comparator(self) -> Self {
+        Self { trusts_comparator: true, ..self }
+    }
+
+    pub(super) fn trusts_comparator(&self) -> bool {
+        self.trusts_comparator
     }
 
     pub(super) fn choose(&self, level: Option<u8>, bottommost: bool) -> Option<&Policy> {
@@ -89,7 +101,8 @@ impl fmt::Display for LevelPolicy {
         self.places.iter().try_for_each(|(place, policy)| match place {
             Place::Level(level) => write!(f, "/L{level}:{}", name(policy)),
             Place::Bottommost => write!(f, "/bottommost:{}", name(policy)),
-        })
+        })?;
+        if self.trusts_comparator { write!(f, "/{TRUSTED_COMPARATOR}") } else { Ok(()) }
     }
 }
 
@@ -110,6 +123,10 @@ impl FromStr for LevelPolicy {
         let mut parts = rest.split('/');
         let mut levels = Self::new(parse_policy(parts.next().unwrap_or_default())?);
         for part in parts {
+            if part == TRUSTED_COMPARATOR {
+                levels.trusts_comparator = true;
+                continue;
+            }
             let (place, policy) = part.split_once(':').ok_or_else(|| invalid("each level needs a policy"))?;
             let place = match place.strip_prefix('L').map(str::parse) {
                 Some(Ok(level)) => Place::Level(level),

@@ -19,6 +19,7 @@
 mod block;
 mod callbacks;
 mod collector;
+mod comparator;
 mod faults;
 mod ffi;
 mod levels;

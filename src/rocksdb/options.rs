@@ -15,7 +15,8 @@ use crate::error::{Error, Result};
 /// filter policy, and on the options of each column family. [`report`](super::report) tells what an open
 /// database uses.
 ///
-/// It fails, and changes nothing, if the tables are not block-based or the policy uses zstd.
+/// It fails, and changes nothing, if the tables are not block-based, the policy uses zstd, or the comparator
+/// is neither RocksDB's own nor [trusted](LevelPolicy::trust_comparator). One that is set later is refused on opening.
 pub fn set_policy(options: &mut Options, policy: impl Into<LevelPolicy>) -> Result<()> {
     let policy = policy.into();
     policy.check()?;

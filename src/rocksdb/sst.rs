@@ -5,6 +5,7 @@ use std::ffi::c_void;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
+use super::comparator;
 use super::ffi::{self, Span};
 use super::options::check_version;
 use super::table::TableInfo;
@@ -13,11 +14,6 @@ use crate::error::{Error, Result};
 use crate::filter::Filter;
 use crate::key::KeyHash;
 use crate::policy::{MAX_KEYS, Policy};
-
-/// The comparators under which only equal bytes are equal keys.
-const BYTEWISE: [&str; 2] = ["leveldb.BytewiseComparator", "rocksdb.ReverseBytewiseComparator"];
-/// Follows one of those names when keys end in an 8-byte timestamp.
-const WITH_TIMESTAMPS: &str = ".u64ts";
 
 /// A block-based SST file, open for reading. Nothing here changes it or its database.
 ///
@@ -111,12 +107,10 @@ impl Sst {
 
     /// How many bytes at the end of each key are its timestamp.
     fn timestamp_len(&self) -> Result<usize> {
-        let comparator = self.info.comparator.as_str();
-        let base = comparator.strip_suffix(WITH_TIMESTAMPS);
-        if !BYTEWISE.contains(&base.unwrap_or(comparator)) {
-            return Err(self.uncoverable(format_args!("its comparator {comparator:?} is unknown")));
-        }
-        Ok(if base.is_some() && self.info.keeps_timestamps { size_of::<u64>() } else { 0 })
+        let name = &self.info.comparator;
+        let len = comparator::timestamp_len(name)
+            .ok_or_else(|| self.uncoverable(format_args!("its comparator {name:?} is unknown")))?;
+        Ok(if self.info.keeps_timestamps { len } else { 0 })
     }
 
     fn hashes(&self) -> Result<Vec<KeyHash>> {

@@ -4,6 +4,7 @@
 mod adoption;
 #[cfg(feature = "cli")]
 mod cli;
+mod comparators;
 mod differential;
 mod options;
 mod sidecars;

@@ -25,7 +25,8 @@ fn other_options_and_clones_are_left_alone() {
     options.set_block_based_table_factory(&table);
     options.set_comparator("backwards", Box::new(|a, b| b.cmp(a)));
     let clone = options.clone();
-    set_policy(&mut options, Policy::default()).unwrap();
+    let policy = LevelPolicy::new(Policy::default()).trust_comparator();
+    set_policy(&mut options, policy.clone()).unwrap();
 
     let folder = tempdir().unwrap();
     let db =
@@ -35,7 +36,7 @@ fn other_options_and_clones_are_left_alone() {
     let [default, old] = &report(&db).unwrap()[..] else { panic!() };
     assert!(cache.get_usage() as u64 >= empty + default.filter_bytes());
     assert_eq!(default.tables[0].comparator, "backwards");
-    assert_eq!(default.level_policy(), Some(Policy::default().into()));
+    assert_eq!(default.level_policy(), Some(policy));
     assert!(old.policy.as_ref().unwrap().starts_with("bloomfilter") && old.level_policy().is_none());
     assert!(share_filtered(&db, &options, 0..4000) > 0.97);
 }

@@ -17,10 +17,7 @@ namespace segfilter {
 struct LevelPolicy;
 struct Policy;
 struct Collector;
-// `block::Block`, held inline so that a probe follows one pointer fewer.
-struct Block {
-  alignas(8) unsigned char bytes[96];
-};
+struct Block;
 enum class Opened : uint8_t { kOurs, kForeign, kUnreadable };
 
 extern "C" {
@@ -37,6 +34,7 @@ size_t segfilter_collector_add_pair(Collector*, Span key, Span prefix);
 Span segfilter_collector_finish(Collector*);
 bool segfilter_collector_verify(Collector*, Span block);
 Span segfilter_match_all();
+size_t segfilter_block_size();
 Opened segfilter_block_open(Span bytes, Block* block);
 void segfilter_block_drop(Block*);
 bool segfilter_block_probe(const Block*, Span key);
@@ -86,18 +84,29 @@ class BitsBuilder final : public FilterBitsBuilder {
   std::atomic<size_t> entries_{0};
 };
 
-class BitsReader final : public FilterBitsReader {
+// Rust's `Block` follows this object in one allocation, so that a probe follows one pointer fewer.
+class alignas(uint64_t) BitsReader final : public FilterBitsReader {
  public:
-  explicit BitsReader(Block block) : block_(block) {}
-  ~BitsReader() override { segfilter_block_drop(&block_); }
+  static void* operator new(size_t size) noexcept {
+    return ::operator new(size + segfilter_block_size(), std::nothrow);
+  }
+  static void operator delete(void* reader) { ::operator delete(reader); }
 
-  bool MayMatch(const Slice& key) override { return segfilter_block_probe(&block_, span(key)); }
-  void MayMatch(int count, Slice** keys, bool* answers) override {
-    segfilter_block_probe_batch(&block_, count, keys, answers);
+  explicit BitsReader(const Slice& bytes) : opened(segfilter_block_open(span(bytes), block())) {}
+  ~BitsReader() override {
+    if (opened == Opened::kOurs) segfilter_block_drop(block());
   }
 
+  bool MayMatch(const Slice& key) override { return segfilter_block_probe(block(), span(key)); }
+  void MayMatch(int count, Slice** keys, bool* answers) override {
+    segfilter_block_probe_batch(block(), count, keys, answers);
+  }
+
+  // Only a reader of our own block may be probed.
+  const Opened opened;
+
  private:
-  Block block_;
+  Block* block() { return reinterpret_cast<Block*>(this + 1); }
 };
 
 // The base class gives the built-in compatibility name, under which tables store and find filters.
@@ -109,6 +118,10 @@ class SegfilterPolicy final : public BuiltinFilterPolicy {
 
   const char* Name() const override { return name_.c_str(); }
 
+  Status ValidateOptions(const DBOptions&, const ColumnFamilyOptions& family) const override {
+    return CheckComparator(*this, *family.comparator);
+  }
+
   FilterBitsBuilder* GetBuilderWithContext(const FilterBuildingContext& context) const override {
     auto* policy = segfilter_levels_choose(levels_.get(), context.level_at_creation, context.is_bottommost);
     if (policy == nullptr) return nullptr;
@@ -116,17 +129,9 @@ class SegfilterPolicy final : public BuiltinFilterPolicy {
   }
 
   FilterBitsReader* GetFilterBitsReader(const Slice& bytes) const override {
-    Block block;
-    switch (segfilter_block_open(span(bytes), &block)) {
-      case Opened::kOurs:
-        if (auto* reader = new (std::nothrow) BitsReader(block)) return reader;
-        segfilter_block_drop(&block);
-        break;
-      case Opened::kForeign:
-        return GetBuiltinFilterBitsReader(bytes);
-      case Opened::kUnreadable:
-        break;
-    }
+    std::unique_ptr<BitsReader> reader(new BitsReader(bytes));
+    if (reader && reader->opened == Opened::kOurs) return reader.release();
+    if (reader && reader->opened == Opened::kForeign) return GetBuiltinFilterBitsReader(bytes);
     return GetBuiltinFilterBitsReader(segfilter_match_all().slice());
   }
 
@@ -137,14 +142,7 @@ class SegfilterPolicy final : public BuiltinFilterPolicy {
 
 // Null if the name does not parse.
 std::unique_ptr<const FilterPolicy> NewPolicy(const std::string& name, std::string* error) {
-  auto keep = [](void* to, Span text) noexcept {
-    try {
-      static_cast<std::string*>(to)->assign(text.data, text.size);
-    } catch (...) {
-      // RocksDB has a message of its own for a factory that gives none.
-    }
-  };
-  SegfilterPolicy::Levels levels(segfilter_levels_parse(span(name), keep, error), segfilter_levels_drop);
+  SegfilterPolicy::Levels levels(segfilter_levels_parse(span(name), KeepText, error), segfilter_levels_drop);
   return levels ? std::make_unique<SegfilterPolicy>(name, std::move(levels)) : nullptr;
 }
 
@@ -180,8 +178,9 @@ extern "C" void segfilter_set_policy(CObject<Options>* options, Span name, Texts
     std::string error;
     auto policy = NewPolicy(name.slice().ToString(), &error);
     if (!policy) return Status::InvalidArgument(error);
+    if (Status status = CheckComparator(*policy, *options->rep.comparator); !status.ok()) return status;
     // Clones of these options share the factory.
-    auto own = factory->Clone();
+    auto own = GuardedCopy(*factory);
     own->GetOptions<BlockBasedTableOptions>()->filter_policy = std::move(policy);
     factory = std::move(own);
     return Status::OK();

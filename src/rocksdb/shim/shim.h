@@ -1,12 +1,15 @@
-// What both halves of the shim share. The shim only forwards: every decision is made in Rust.
+// What the parts of the shim share. The shim only forwards: every decision is made in Rust.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <memory>
+#include <string>
 
 #include "rocksdb/slice.h"
 #include "rocksdb/status.h"
+#include "rocksdb/table.h"
 #include "rocksdb/version.h"
 
 #if ROCKSDB_MAJOR != 11 || ROCKSDB_MINOR != 8
@@ -34,6 +37,21 @@ static_assert(sizeof(Slice) == sizeof(Span) && offsetof(Slice, size_) == offseto
 struct Texts;
 
 extern "C" void segfilter_push_text(Texts*, Span);
+
+// An `ffi::Visit` that copies an error's text into a `std::string`.
+inline void KeepText(void* to, Span text) noexcept {
+  try {
+    static_cast<std::string*>(to)->assign(text.data, text.size);
+  } catch (...) {
+    // The caller still fails, only without this message.
+  }
+}
+
+// Fails unless the policy's filters are safe under the comparator.
+Status CheckComparator(const FilterPolicy&, const Comparator&);
+
+// A copy of a block-based table factory that uses no filter of ours under an unsafe comparator.
+std::unique_ptr<TableFactory> GuardedCopy(const TableFactory& block_based);
 
 // Runs a call from Rust. A bad status or an exception becomes a text in `errors`.
 template <typename Work>
