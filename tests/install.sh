@@ -34,6 +34,13 @@ for source in 'path = "../package"' "git = \"$url\""; do
     done
 done
 
+echo "== features that must not turn others on"
+enabled() { cargo tree --quiet --edges normal --format '{p} {f}' "$@"; }
+rocksdb=$(enabled --manifest-path dependent/Cargo.toml --package rocksdb --depth 0)
+[[ $rocksdb == *" raw-ptr" && $rocksdb != *default* ]]
+object_store=$(enabled --manifest-path package/Cargo.toml --no-default-features --features object-store)
+[[ $object_store != *parquet* ]]
+
 cd package
 for feature in $(sed -n '/^\[features\]/,/^$/s/^\([a-z-]*\) = .*/\1/p' Cargo.toml); do
     echo "== $feature alone"
