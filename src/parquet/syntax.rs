@@ -27,7 +27,8 @@ pub(super) fn parse<T: Send + 'static>(sql: &str, convert: fn(&Expr) -> T) -> Re
     let stack = levels.clamp(4, MAX_DEPTH) * STACK_A_LEVEL;
     let parser = thread::Builder::new()
         .stack_size(stack)
-        .spawn(move || parse_tokens(tokens).map(|condition| convert(&condition)))?;
+        .spawn(move || parse_tokens(tokens).map(|condition| convert(&condition)))
+        .map_err(|cause| Error::external("starting a thread", cause))?;
     parser.join().unwrap_or_else(|_| Err(not_sql("the parser gave up on it")))
 }
 

@@ -9,7 +9,7 @@ fn a_key_file_gives_the_same_filter_however_it_was_saved() {
     let shell = Shell::new();
     let clean = numbered_keys(20_000) + "Größe\n two words \n";
     shell.write("clean", &clean);
-    shell.ok("build clean -o expected");
+    shell.ok("build clean --keys text -o expected");
     Filter::load(shell.path("expected")).unwrap().verify_keys(clean.lines()).unwrap();
     let marked = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
     for variant in [
@@ -21,7 +21,7 @@ fn a_key_file_gives_the_same_filter_however_it_was_saved() {
         marked.into_bytes(),
     ] {
         shell.write("variant", variant);
-        assert_eq!(shell.feed("build - -o found", "variant").status, 0);
+        assert_eq!(shell.feed("build - --keys text -o found", "variant").status, 0);
         assert!(shell.read("found") == shell.read("expected"));
     }
 }
@@ -31,7 +31,7 @@ fn long_and_binary_lines_are_keys_as_they_stand() {
     let shell = Shell::new();
     let keys = [b"caf\xE9\x01".to_vec(), vec![b'x'; 300_000], b"last".to_vec()];
     shell.write("odd", keys.join(&b'\n'));
-    shell.ok("build odd -o odd.segf --fpr 1e-6");
+    shell.ok("build odd --keys text -o odd.segf --fpr 1e-6");
     Filter::load(shell.path("odd.segf")).unwrap().verify_keys(&keys).unwrap();
     shell.write("long", [&b"a\n"[..], &vec![b'x'; (16 << 20) + 1]].concat());
     shell.fails("build long -o odd.segf", "long:2: the line is longer");

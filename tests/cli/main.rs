@@ -2,8 +2,10 @@
 #![cfg(feature = "cli")]
 
 mod build;
+mod exhaustion;
 mod faults;
 mod inspect;
+mod lists;
 mod query;
 mod scarcity;
 mod shell;

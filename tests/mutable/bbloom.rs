@@ -52,7 +52,8 @@ fn faults_are_named_and_secrets_are_not() {
         ("FilterSet", json!("A".repeat(128)), "96 bytes"),
         ("FilterSet", json!("!!!!"), "base64"),
         ("FilterSet", json!([1, 2]), "FilterSet"),
-        ("K0", Value::Null, "together"),
+        ("K0", Value::Null, "\"K0\" is null"),
+        ("Version", Value::Null, "\"Version\" is null"),
         ("K0", json!("18364758544493064721"), "K0"),
         ("K0", json!(1.8364758544493e19), "K0"),
         ("k0", json!(18_364_758_544_493_064_721_u64), "unknown field"),
@@ -66,6 +67,43 @@ fn faults_are_named_and_secrets_are_not() {
     for text in ["", "[]", "{}", "{\"FilterSet\":", &"[".repeat(100_000)] {
         assert_fails(import(text.as_bytes()), "not a bbloom filter");
     }
+}
+
+#[test]
+fn hash_keys_that_went_through_doubles_are_refused() {
+    let with_keys = |keys: [Value; 2]| {
+        let mut filter: Value = serde_json::from_str(&vector("own-keys.json")).unwrap();
+        [filter["K0"], filter["K1"]] = keys;
+        import(filter.to_string().as_bytes())
+    };
+    let printers: [fn(f64) -> String; 3] = [
+        |double| format!("{double}"),
+        |double| format!("{double:.0}"),
+        |double| {
+            let text = format!("{double:.16e}").replace('.', "");
+            let (digits, power) = text.split_once('e').unwrap();
+            format!("{digits:0<20}")[..=power.parse().unwrap()].into()
+        },
+    ];
+    let (mut random, mut refused) = (noise(3), 0);
+    for round in 0..1000 {
+        let keys = [random() | 1 << 53, random() >> (round % 20)];
+        refused += u32::from(round % 20 == 0 && with_keys(keys.map(Value::from)).is_err());
+        for print in printers {
+            let rounded = keys.map(|key| json!(print(key as f64).parse::<u64>().unwrap()));
+            assert_fails(with_keys(rounded), "look rounded");
+        }
+    }
+    assert_eq!(refused, 0);
+    assert_fails(with_keys([Value::Null, Value::Null]), "is null");
+    assert_fails(
+        import(vector("own-keys.json").replace(",\"K1\":81985529216486895", "").as_bytes()),
+        "together",
+    );
+    with_keys([json!(1_u64 << 52), json!(7)]).unwrap();
+    with_keys([json!("0x8000000000000000"), json!(7)]).unwrap();
+    let vouched = with_keys([json!("0xfedcba9876543211"), json!("0x0123456789abcdef")]).unwrap();
+    vouched.verify_keys(keys(0..1000)).unwrap();
 }
 
 #[test]

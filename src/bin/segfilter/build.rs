@@ -9,19 +9,21 @@ use segfilter::scheme::Scheme;
 use segfilter::{Builder, Filter, KeyHash, Kind, Policy};
 
 use crate::files::{self, FileType};
-use crate::keys::{self, Notation};
-use crate::{lines, parquet_file, progress, sst};
+use crate::keys::{self, KeyType, Notation};
+use crate::list::{Column, List, Readings};
+use crate::{parquet_file, progress, sst};
 
-/// Build a filter from a file of keys, a Parquet column or a RocksDB table
+/// Build a filter from a file of keys, a column of a table or a RocksDB table
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   segfilter build keys.txt -o keys.segf
   seq 1000000 | segfilter build - --keys u64 --kind fuse --fpr 0.0001 -o ids.segf
+  segfilter build users.csv --from-column email -o emails.segf
   segfilter build events.parquet --column trace_id -o traces.segf
   segfilter build 000042.sst")]
 pub struct Args {
-    /// One key a line (`-` for standard input), a Parquet file or an SST file
+    /// One key a line (`-` for standard input), or a CSV, TSV, Parquet or SST file
     #[arg(value_name = "KEYS")]
     input: PathBuf,
     /// The filter to write, atomically [default for an SST file: beside it]
@@ -37,12 +39,15 @@ pub struct Args {
     /// Size the filter by space instead of by rate
     #[arg(long, value_name = "B", conflicts_with = "fpr")]
     bits_per_key: Option<f64>,
-    /// What each line is [default: text]
+    /// What each key is [default: text, or for a Parquet column its own type]
     #[arg(long)]
     keys: Option<Notation>,
-    /// The Parquet column whose values are the keys
-    #[arg(long, value_name = "NAME", conflicts_with = "keys")]
+    /// The column whose values are the keys
+    #[arg(long, value_name = "NAME")]
     column: Option<String>,
+    /// The column of a CSV, TSV or Parquet file that has the keys, by name or number [default: --column, or the only one]
+    #[arg(long, value_name = "NAME")]
+    from_column: Option<String>,
     /// Bind the filter to a segment, so that it opens only for that id
     #[arg(long, value_name = "ID")]
     segment: Option<u64>,
@@ -64,34 +69,37 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let output = args.output.clone().or(beside).context("name the filter to write with -o FILE")?;
     files::check_output(&output, &args.input)?;
     let name = args.input.display();
-    let filter = match (input_type, &args.column) {
+    let column = Column::of(args.from_column.as_deref(), args.column.as_deref().map(Column::Preferred));
+    let filter = match (input_type, column) {
         (FileType::Filter | FileType::Catalog, _) => {
             bail!("{name}: this is a filter or a catalog, not a file of keys")
         }
-        (FileType::Sst, None) => {
+        (FileType::Sst, _) => {
             ensure!(
-                args.keys.is_none() && args.segment.is_none(),
-                "an SST file sets --keys and --segment itself"
+                args.keys.is_none() && args.segment.is_none() && column.name().is_none(),
+                "an SST file has no columns, and sets --keys and --segment itself"
             );
             let _spinner = progress::spinner("reading the table");
             sst::build(&args.input, policy)?
         }
-        (FileType::Parquet, None) => bail!("{name}: name the Parquet column with --column"),
-        (_, Some(column)) => {
-            ensure!(args.input.as_os_str() != "-", "Parquet is read from its end, so it cannot be piped");
+        (FileType::Other, Column::Preferred(_)) => bail!("{name}: {}", files::NOT_A_TABLE),
+        (FileType::Parquet, _) if args.keys.is_none() => {
             let (mut builder, spinner) = (Builder::new(policy), progress::spinner("reading the column"));
             parquet_file::add_column(&args.input, column, &mut builder)?;
             drop(spinner);
             finish(&args, builder)?
         }
-        (FileType::Other, None) => {
+        _ => {
             let mut bytes = Vec::new();
-            match args.keys.unwrap_or(Notation::Text) {
-                Notation::Text => from_lines(&args, policy, |line| Ok(KeyHash::of(line))),
+            let notation = args.keys.unwrap_or(Notation::Text);
+            let list =
+                List { path: &args.input, column, key_type: KeyType::Plain(notation), show_progress: true };
+            match notation {
+                Notation::Text => from_list(&args, &list, policy, |line| Ok(KeyHash::of(line))),
                 Notation::Hex => {
-                    from_lines(&args, policy, |line| keys::from_hex(line, &mut bytes).map(KeyHash::of))
+                    from_list(&args, &list, policy, |line| keys::from_hex(line, &mut bytes).map(KeyHash::of))
                 }
-                Notation::U64 => from_lines(&args, policy, |line| keys::integer(line).map(KeyHash::of)),
+                Notation::U64 => from_list(&args, &list, policy, |line| keys::integer(line).map(KeyHash::of)),
             }?
         }
     };
@@ -99,8 +107,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn from_lines<S: Scheme>(
+fn from_list<S: Scheme>(
     args: &Args,
+    list: &List,
     policy: Policy,
     mut hash: impl FnMut(&[u8]) -> Result<KeyHash<S>>,
 ) -> Result<Filter<'static>> {
@@ -108,8 +117,14 @@ fn from_lines<S: Scheme>(
     if args.keys == Some(Notation::Hex) {
         builder.notation(keys::HEX_CODE);
     }
-    lines::read(&args.input, args.keys.is_none_or(Notation::spaces_matter), true, |lines| {
-        keys::map(lines, &mut hashes, &mut hash)?;
+    let mut readings = Readings::new(keys::HOW_TO_BE_EXACT);
+    list.read(|batch| {
+        keys::map(batch, &mut hashes, &mut hash)?;
+        if args.keys.is_none() {
+            for (_, other) in readings.of(batch) {
+                hashes.push(hash(other.as_bytes())?);
+            }
+        }
         builder.reserve(hashes.len())?;
         builder.extend(hashes.iter().copied());
         Ok(())

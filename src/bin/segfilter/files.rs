@@ -11,12 +11,17 @@ use walkdir::WalkDir;
 
 use crate::{catalog_files, report};
 
+pub const NOT_A_TABLE: &str = "not a Parquet file, nor named .csv or .tsv. Parquet cannot be piped; for a table \
+                               of text under another name, use --from-column";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum FileType {
     Filter,
     Catalog,
     Sst,
     Parquet,
+    /// CSV or TSV.
+    Table,
     Other,
 }
 
@@ -31,6 +36,8 @@ pub fn type_of(path: &Path) -> FileType {
         FileType::Parquet
     } else if named("sst") {
         FileType::Sst
+    } else if named("csv") || named("tsv") {
+        FileType::Table
     } else if catalog_files::is_catalog(path) {
         FileType::Catalog
     } else {

@@ -48,7 +48,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
             FileType::Catalog => catalog_files::inspect(path, &mut report),
             FileType::Sst => sst::inspect(path, &mut report),
             FileType::Parquet => parquet_file::inspect(path, &mut report),
-            FileType::Filter | FileType::Other => inspect_filter(path, found.len(), args.bits, &mut report),
+            FileType::Filter | FileType::Table | FileType::Other => {
+                inspect_filter(path, found.len(), args.bits, &mut report)
+            }
         };
         failures += usize::from(outcome.is_err());
         report.add("error", outcome.err().map(|error| format!("{error:#}")));

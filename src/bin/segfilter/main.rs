@@ -12,13 +12,17 @@ mod query;
 mod verify;
 
 mod catalog_files;
+#[cfg(target_os = "linux")]
+mod exhaustion;
 mod files;
 mod keys;
-mod lines;
+mod list;
 mod parquet_file;
 mod progress;
 mod report;
 mod sst;
+#[cfg(feature = "parquet")]
+mod values;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -60,11 +64,16 @@ enum Command {
 const FAILED: u8 = 2;
 
 fn main() -> ExitCode {
+    #[cfg(target_os = "linux")]
+    exhaustion::watch();
     match run(Command::parse()) {
         Ok(status) => status,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            report::note(format_args!("{error:#}"));
+            let message = format!("{error:#}");
+            #[cfg(target_os = "linux")]
+            exhaustion::stop_if_exhausted(&message);
+            report::note(message);
             ExitCode::from(FAILED)
         }
     }

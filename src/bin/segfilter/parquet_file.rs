@@ -1,50 +1,123 @@
-//! What `build`, `query`, `inspect` and `verify` do with one Parquet file or a filter of its column.
+//! What the commands do with one Parquet file, or with a filter of its column.
 //!
 //! Always compiled: without the `parquet` feature each function says that it is needed.
 
-pub use commands::{add_column, hash_value, inspect, verify};
+pub use commands::*;
 
 #[cfg(feature = "parquet")]
 mod commands {
+    use std::borrow::Cow;
     use std::path::Path;
 
-    use anyhow::{Context, Result, anyhow, ensure};
-    use segfilter::parquet::{ColumnType, ParquetFile};
-    use segfilter::scheme::{ColumnValues, SchemeId};
-    use segfilter::{Builder, Error, Filter, KeyHash};
+    use anyhow::{Context, Result, anyhow, bail, ensure};
+    use segfilter::parquet::{ColumnType, Literal, ParquetFile};
+    use segfilter::scheme::ColumnValues;
+    use segfilter::{Builder, Error, Filter};
 
+    use crate::keys::{self, KeyType, Notation};
+    use crate::list::{Batch, Column, List};
     use crate::report::Report;
 
+    /// The type of a column's values.
+    #[derive(Clone, Copy, PartialEq)]
+    pub struct ValueType(pub ColumnType);
+
+    impl ValueType {
+        /// From what a filter records.
+        pub fn from_notation(notation: u16) -> Result<Self> {
+            ColumnType::from_notation(notation).map(Self).context("the filter's column has an unknown type")
+        }
+
+        pub fn is_text(self) -> bool {
+            matches!(self.0, ColumnType::Text | ColumnType::Binary)
+        }
+
+        pub fn is_binary(self) -> bool {
+            self.0 == ColumnType::Binary
+        }
+
+        pub fn accepts(self, line: &[u8]) -> bool {
+            self.is_text() || str::from_utf8(line).is_ok_and(|text| self.0.key_of_printed(text).is_some())
+        }
+    }
+
     /// Adds a column's values to `builder`, and records the column's type as its notation.
-    pub fn add_column(file: &Path, column: &str, builder: &mut Builder<ColumnValues>) -> Result<()> {
-        let added = ParquetFile::open(file).and_then(|opened| opened.add_column(column, builder));
-        let column_type = added.map_err(about(file))?;
+    pub fn add_column(file: &Path, column: Column, builder: &mut Builder<ColumnValues>) -> Result<()> {
+        let (opened, name) = open(file, column)?;
+        let column_type = opened.add_column(&name, builder).map_err(about(file))?;
         ensure!(
             column_type != ColumnType::Opaque,
-            "{column:?} has {column_type}, so no filter can answer for it"
+            "{name:?} has {column_type}, so no filter can answer for it"
         );
         Ok(())
     }
 
-    /// Fails unless `filter` holds every value of the column.
-    pub fn verify(filter: &Filter<'_>, file: &Path, column: &str) -> Result<()> {
-        let scheme = filter.scheme();
-        ensure!(scheme == SchemeId::ColumnValues, "the filter's keys are {scheme}, not a column's values");
-        let mut count = 0;
+    /// Fails unless `filter`, which is of a column's values, holds every value of this column.
+    pub fn verify(filter: &Filter<'_>, file: &Path, column: Column) -> Result<()> {
+        let ((opened, name), mut count) = (open(file, column)?, 0);
         let probe =
             |keys: &[_]| count += keys.iter().filter(|&&key| !filter.may_contain_hash(key)).count() as u64;
-        ParquetFile::open(file).and_then(|opened| opened.read_column(column, probe)).map_err(about(file))?;
+        opened.read_column(&name, probe).map_err(about(file))?;
         ensure!(count == 0, Error::KeysLost { count });
         Ok(())
     }
 
-    /// Reads one line as a value of the type that `notation` names. A line with no one exact reading is an error.
-    pub fn hash_value(notation: u16, line: &[u8]) -> Result<KeyHash<ColumnValues>> {
-        let column_type =
-            ColumnType::from_notation(notation).context("the filter's column has an unknown type")?;
-        let key = str::from_utf8(line)
-            .map_or_else(|_| column_type.key(&line.into()), |text| column_type.key_of_printed(text));
-        key.with_context(|| format!("not an exact value of the column's type, {column_type}"))
+    /// Asks a filter of a column about a line. One that is no exact value of the column's type is an error.
+    pub fn may_contain(filter: &Filter<'_>, ValueType(own): ValueType, line: &[u8]) -> Result<bool> {
+        let printed =
+            str::from_utf8(line).map_or_else(|_| own.key(&line.into()), |text| own.key_of_printed(text));
+        let mut keys = [printed, None, None];
+        if own == ColumnType::Binary {
+            keys[1] = as_hexadecimal(line).and_then(|bytes| own.key(&bytes.into()));
+            keys[2] = keys[0].or(keys[1]).and_then(|_| own.key(&line.into()));
+        }
+        ensure!(keys.iter().any(Option::is_some), "not an exact value of the column's type, {own}");
+        Ok(keys.into_iter().flatten().any(|key| filter.may_contain_hash(key)))
+    }
+
+    /// The bytes that a digest stands for, or a UUID with its dashes.
+    pub fn as_hexadecimal(line: &[u8]) -> Option<Vec<u8>> {
+        let digits: Vec<_> = line.iter().copied().filter(|&byte| byte != b'-').collect();
+        let mut bytes = Vec::new();
+        keys::from_hex(&digits, &mut bytes).is_ok_and(|bytes| !bytes.is_empty()).then_some(bytes)
+    }
+
+    /// Calls `each` with the values of a list that is a Parquet file, without its nulls.
+    pub fn read_values(list: &List, _: impl FnMut(&[Literal]) -> Result<()>) -> Result<()> {
+        bail!("{}: a Parquet file cannot serve as this list", list.name())
+    }
+
+    /// `read_values`, with each value as a line of the list would have it.
+    pub fn read_keys(list: &List, each: &mut dyn FnMut(&Batch) -> Result<()>) -> Result<()> {
+        read_values(list, |values| {
+            let lines: Result<Vec<_>> = values.iter().map(|value| as_line(value, list.key_type)).collect();
+            each(&Batch::of_values(Some(list.name()), lines.with_context(|| list.name())?))
+        })
+    }
+
+    fn as_line(value: &Literal, key_type: KeyType) -> Result<Cow<'_, [u8]>> {
+        let takes_hex = matches!(
+            key_type,
+            KeyType::Plain(Notation::Hex) | KeyType::Column(ValueType(ColumnType::Binary | ColumnType::Uuid))
+        );
+        let text = match value {
+            Literal::Text(text) => return Ok(text.as_bytes().into()),
+            Literal::Bytes(bytes) if takes_hex => hex::encode(bytes),
+            Literal::Uuid(bytes) if takes_hex => hex::encode(bytes),
+            Literal::Bytes(bytes) => return Ok(bytes.into()),
+            Literal::Integer(number) if !takes_hex => number.to_string(),
+            Literal::Decimal { unscaled, scale: 0 } if !takes_hex => unscaled.to_string(),
+            _ if key_type.is_text() || matches!(key_type, KeyType::Plain(_)) => {
+                bail!("{value} can be written in several ways, so it is no certain key of this filter")
+            }
+            Literal::Float(number) => number.to_string(),
+            // Dates and times are shown as in SQL, within quotes.
+            _ => {
+                let shown = value.to_string();
+                shown.split('\'').nth(1).unwrap_or(&shown).into()
+            }
+        };
+        Ok(text.into_bytes().into())
     }
 
     /// Adds the file's embedded Bloom filters.
@@ -56,6 +129,13 @@ mod commands {
         report.add("bloom_filter_bytes", filters.iter().map(|filter| filter.bytes).sum::<u64>());
         report.add("bloom_filters", serde_json::to_value(filters)?);
         Ok(())
+    }
+
+    /// The file, and the name of the column to read.
+    fn open(file: &Path, column: Column) -> Result<(ParquetFile, String)> {
+        ensure!(file.as_os_str() != "-", "Parquet is read from its end, so it cannot be piped");
+        let opened = ParquetFile::open(file).map_err(about(file))?;
+        Ok((opened, column.name().context("name the Parquet column with --column")?.into()))
     }
 
     fn about(file: &Path) -> impl Fn(Error) -> anyhow::Error {
@@ -72,23 +152,50 @@ mod commands {
 
     use anyhow::{Result, bail};
     use segfilter::scheme::ColumnValues;
-    use segfilter::{Builder, Filter, KeyHash};
+    use segfilter::{Builder, Filter};
 
+    use crate::list::{Batch, Column, List};
     use crate::report::Report;
 
     fn missing<T>() -> Result<T> {
         bail!("Parquet files need segfilter's `parquet` feature")
     }
 
-    pub fn add_column(_: &Path, _: &str, _: &mut Builder<ColumnValues>) -> Result<()> {
+    /// There is no such value in this build.
+    #[derive(Clone, Copy, PartialEq)]
+    pub enum ValueType {}
+
+    impl ValueType {
+        pub fn from_notation(_: u16) -> Result<Self> {
+            missing()
+        }
+
+        pub fn is_text(self) -> bool {
+            match self {}
+        }
+
+        pub fn is_binary(self) -> bool {
+            match self {}
+        }
+
+        pub fn accepts(self, _: &[u8]) -> bool {
+            match self {}
+        }
+    }
+
+    pub fn add_column(_: &Path, _: Column, _: &mut Builder<ColumnValues>) -> Result<()> {
         missing()
     }
 
-    pub fn verify(_: &Filter<'_>, _: &Path, _: &str) -> Result<()> {
+    pub fn verify(_: &Filter<'_>, _: &Path, _: Column) -> Result<()> {
         missing()
     }
 
-    pub fn hash_value(_: u16, _: &[u8]) -> Result<KeyHash<ColumnValues>> {
+    pub fn may_contain(_: &Filter<'_>, _: ValueType, _: &[u8]) -> Result<bool> {
+        missing()
+    }
+
+    pub fn read_keys(_: &List, _: &mut dyn FnMut(&Batch) -> Result<()>) -> Result<()> {
         missing()
     }
 

@@ -1,15 +1,15 @@
 //! `segfilter prune`.
 
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use segfilter::parquet::{ColumnType, Index, Literal, Outcome, Predicate, Pruning};
+use segfilter::parquet::{Index, Outcome, Predicate, Pruning};
 use serde_json::json;
 
 use crate::index::{FullName, Opened, Place, with_remedy};
-use crate::{lines, report};
+use crate::report;
+use crate::values::Values;
 
 /// Without `--explain`, only so many files that the index cannot speak for are named.
 const NAMED_DOUBTS: usize = 10;
@@ -34,12 +34,8 @@ pub struct Args {
         allow_hyphen_values = true
     )]
     condition: Option<String>,
-    /// Values that --column must be one of, one a line (`-` for standard input)
-    #[arg(long, value_name = "FILE", requires = "column")]
-    values_from: Option<PathBuf>,
-    /// The column for --values-from
-    #[arg(long, value_name = "NAME", requires = "values_from")]
-    column: Option<String>,
+    #[command(flatten)]
+    values: Values,
     /// Print [{"path": ..., "row_groups": [...]}] instead of a path a line
     #[arg(long)]
     json: bool,
@@ -52,12 +48,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut conditions = Vec::from_iter(args.condition.as_deref().map(Predicate::parse).transpose()?);
     let Opened { source, storage, full_name, .. } = args.place.open()?;
     let index = Index::open(source, storage).map_err(with_remedy)?;
-    if let Some((path, column)) = args.values_from.zip(args.column) {
-        let takes_blank =
-            index.stored_types(&column).any(|own| matches!(own, ColumnType::Text | ColumnType::Binary));
-        let values = read_values(&path, takes_blank)?;
-        conditions.push(Predicate::In { column, values });
-    }
+    conditions.extend(args.values.predicate(&index)?);
     let pruning = index.prune(&Predicate::And(conditions)).map_err(with_remedy)?;
     comment(&pruning, &full_name, args.explain);
 
@@ -77,19 +68,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     out.flush()?;
     Ok(ExitCode::SUCCESS)
-}
-
-/// A blank line is the empty string if the column `takes_blank`, and is skipped otherwise.
-fn read_values(path: &Path, takes_blank: bool) -> Result<Vec<Literal>> {
-    let mut values = Vec::new();
-    lines::read(path, true, true, |lines| {
-        values.extend(
-            lines.iter().map(|line| str::from_utf8(line).map_or_else(|_| line.into(), Literal::from)),
-        );
-        values.extend((takes_blank && lines.had_blank).then(|| Literal::from("")));
-        Ok(())
-    })?;
-    Ok(values)
 }
 
 /// Whatever makes the answer wider than its user would expect is said even without `--explain`.

@@ -7,8 +7,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::keys::{self, Notation};
-use crate::lines::{self, Lines};
+use crate::keys::{self, KeyType, Notation};
+use crate::list::{Batch, Column, List, Readings};
 use crate::{files, report};
 
 /// Print the keys that may be in a filter; like grep, exit with 0 if there are some and 1 if none
@@ -17,6 +17,7 @@ use crate::{files, report};
 Examples:
   segfilter query keys.segf user:17 user:18
   segfilter query keys.segf --from wanted.txt --absent
+  segfilter query keys.segf --from users.csv --from-column email
   cut -f1 log.tsv | segfilter query keys.segf --count")]
 pub struct Args {
     /// The filter
@@ -24,9 +25,12 @@ pub struct Args {
     /// Keys to ask for; with none and no --from, standard input is read
     #[arg(allow_negative_numbers = true)]
     key: Vec<OsString>,
-    /// Ask for the keys of this file, one a line (`-` for standard input)
+    /// Ask for the keys of this file: one a line (`-` for standard input), or a CSV, TSV or Parquet file
     #[arg(long, value_name = "KEYS")]
     from: Option<PathBuf>,
+    /// The column of a CSV, TSV or Parquet file that has the keys, by name or number [default: the only one]
+    #[arg(long, value_name = "NAME", alias = "column")]
+    from_column: Option<String>,
     /// Select the keys that are certainly absent instead
     #[arg(long)]
     absent: bool,
@@ -43,15 +47,21 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let filter = files::load(&args.file, args.segment)?;
-    let notation = Notation::of(&filter, args.keys)?;
-    let (mut ask, mut answers, mut selected) = (keys::asker(&filter, notation), Vec::new(), 0);
+    let key_type = KeyType::of(&filter, args.keys)?;
+    let (mut ask, mut answers, mut selected) = (keys::asker(&filter, key_type), Vec::new(), 0);
     let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
     let is_terminal = io::stdout().is_terminal();
-    let mut answer = |lines: &Lines| {
-        ask(lines, &mut answers)?;
+    let (mut readings, mut other_answers) = (Readings::new(keys::HOW_TO_BE_EXACT), Vec::new());
+    let mut answer = |batch: &Batch| {
+        ask(batch, &mut answers)?;
+        if key_type.is_text() && args.keys.is_none() {
+            let others = readings.of(batch);
+            ask(&Batch::of_values(None, others.iter().map(|(_, other)| other)), &mut other_answers)?;
+            others.iter().zip(&other_answers).for_each(|((index, _), maybe)| answers[*index] |= maybe);
+        }
         selected += answers.iter().filter(|&&maybe| maybe != args.absent).count();
         if !args.count {
-            for (line, _) in lines.iter().zip(&answers).filter(|&(_, &maybe)| maybe != args.absent) {
+            for (line, _) in batch.iter().zip(&answers).filter(|&(_, &maybe)| maybe != args.absent) {
                 if is_terminal {
                     out.write_all(report::printable(String::from_utf8_lossy(line)).as_bytes())?;
                 } else {
@@ -62,11 +72,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
         Ok(out.flush()?)
     };
-    answer(&Lines::of_arguments(args.key.iter().map(|key| key.as_encoded_bytes())))?;
+    answer(&Batch::of_values(None, args.key.iter().map(|key| key.as_encoded_bytes())))?;
     if let Some(path) = args.from.or_else(|| args.key.is_empty().then(|| "-".into())) {
         // A bar would be drawn over the keys.
         let show_progress = args.count || !is_terminal;
-        lines::read(&path, notation.spaces_matter(), show_progress, answer)?;
+        let column = Column::of(args.from_column.as_deref(), None);
+        List { path: &path, column, key_type, show_progress }.read(answer)?;
     }
     if args.count {
         writeln!(out, "{selected}")?;

@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
+use segfilter::scheme::SchemeId;
 use segfilter::{Error, Filter, Inspection};
 
 use crate::files::{self, FileType};
-use crate::keys::{self, Notation};
-use crate::{FAILED, catalog_files, lines, parquet_file, progress, report, sst};
+use crate::keys::{self, KeyType, Notation};
+use crate::list::{Column, List};
+use crate::{FAILED, catalog_files, parquet_file, progress, report, sst};
 
 /// Check filters' and catalogs' checksums, and that a filter holds all of its keys
 #[derive(clap::Args)]
@@ -24,15 +26,18 @@ pub struct Args {
     /// Filters, catalogs, or folders of them
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Keys that each filter must hold: one a line, a Parquet file or an SST file
+    /// Keys that each filter must hold: one a line, or a CSV, TSV, Parquet or SST file
     #[arg(long, value_name = "KEYS")]
     against: Option<PathBuf>,
-    /// What each line is [default: as the filter records]
+    /// What each key is [default: as the filter records]
     #[arg(long, requires = "against")]
     keys: Option<Notation>,
-    /// The Parquet column whose values are the keys
-    #[arg(long, value_name = "NAME", requires = "against", conflicts_with = "keys")]
+    /// The column whose values are the keys
+    #[arg(long, value_name = "NAME", requires = "against")]
     column: Option<String>,
+    /// The column of a CSV, TSV or Parquet file that has the keys, by name or number [default: --column, or the only one]
+    #[arg(long, value_name = "NAME", requires = "against")]
+    from_column: Option<String>,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -71,26 +76,35 @@ fn verify(path: &Path, file_type: FileType, args: &Args, show_progress: bool) ->
     let filter = Inspection::of(&block)?.filter?;
     let table = Some(path.with_extension("sst")).filter(|table| is_table || table.is_file());
     let Some(keys) = args.against.as_ref().or(table.as_ref()) else { return Ok(()) };
-    match (files::type_of(keys), &args.column) {
-        (FileType::Sst, None) => sst::verify(&filter, keys),
-        (FileType::Parquet, None) => bail!("name the Parquet column with --column"),
-        (_, Some(column)) => parquet_file::verify(&filter, keys, column),
-        _ => against_lines(&filter, keys, Notation::of(&filter, args.keys)?, show_progress),
+    let column = Column::of(args.from_column.as_deref(), args.column.as_deref().map(Column::Preferred));
+    match (files::type_of(keys), column) {
+        (FileType::Sst, Column::Only) => sst::verify(&filter, keys),
+        (FileType::Other | FileType::Sst, Column::Preferred(_)) => {
+            bail!("{}: {}", keys.display(), files::NOT_A_TABLE)
+        }
+        (FileType::Parquet, _) if filter.scheme() == SchemeId::ColumnValues => {
+            parquet_file::verify(&filter, keys, column)
+        }
+        _ => {
+            let key_type = KeyType::of(&filter, args.keys)?;
+            against_list(&filter, &List { path: keys, column, key_type, show_progress })
+        }
     }
 }
 
-fn against_lines(filter: &Filter<'_>, path: &Path, notation: Notation, show_progress: bool) -> Result<()> {
-    let (mut ask, mut answers, mut count, mut first) = (keys::asker(filter, notation), Vec::new(), 0, None);
+fn against_list(filter: &Filter<'_>, list: &List) -> Result<()> {
+    let (mut ask, mut answers, mut count, mut first) =
+        (keys::asker(filter, list.key_type), Vec::new(), 0, None);
     let mut checked = 0;
-    lines::read(path, notation.spaces_matter(), show_progress, |lines| {
-        ask(lines, &mut answers)?;
+    list.read(|batch| {
+        ask(batch, &mut answers)?;
         checked += answers.len();
         count += answers.iter().filter(|&&maybe| !maybe).count() as u64;
         first =
-            first.take().or_else(|| answers.iter().position(|&maybe| !maybe).map(|index| lines.place(index)));
+            first.take().or_else(|| answers.iter().position(|&maybe| !maybe).map(|index| batch.place(index)));
         Ok(())
     })?;
-    ensure!(checked > 0 || filter.key_count() == 0, "{} has no keys to check", path.display());
+    ensure!(checked > 0 || filter.key_count() == 0, "{} has no keys to check", list.name());
     match first {
         None => Ok(()),
         Some(first) => bail!("{}, first for {first}", Error::KeysLost { count }),

@@ -183,7 +183,9 @@ impl Writer {
             for thread in 0..threads {
                 let (output, receiver) = mpsc::sync_channel(1);
                 let work = move || _ = share(thread).try_for_each(|stripe| output.send(stripe));
-                thread::Builder::new().spawn_scoped(scope, work)?;
+                thread::Builder::new()
+                    .spawn_scoped(scope, work)
+                    .map_err(|cause| Error::external("starting a thread", cause))?;
                 outputs.push(receiver);
             }
             outputs.iter().cycle().map_while(|output| output.recv().ok()).try_for_each(|stripe| take(stripe?))
