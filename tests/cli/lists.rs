@@ -28,7 +28,7 @@ fn shell_with_emails() -> Shell {
 fn a_table_gives_the_same_keys_however_it_was_saved() {
     let shell = shell_with_emails();
     for (name, separator) in
-        [("t.csv", ","), ("t.CSV", ";"), ("t.csv", "\t"), ("t.tsv", "\t"), ("t.txt", ";")]
+        [("t.csv", ","), ("t.CSV", ";"), ("t.csv", "\t"), ("t.tsv", "\t"), ("t.tsv", ","), ("t.txt", "|")]
     {
         for (header, row) in [
             ("id|email|note\n", "7|{}|x\n"),
@@ -80,6 +80,8 @@ fn the_column_is_the_one_named_or_numbered_or_the_only_one() {
         shell.fails(&format!("{command} --from-column NAME"), "several columns are named");
     }
     assert_eq!(shell.ok("query keys.segf --from t.csv --from-column name --absent"), "c\nf\n");
+    shell.write("t.csv", "user\nauth0|1\nauth0|2\n");
+    assert_eq!(shell.ok("query keys.segf --from t.csv --from-column user --absent"), "auth0|1\nauth0|2\n");
     shell.fails("build keys.txt --column id -o f", "use --from-column");
 }
 

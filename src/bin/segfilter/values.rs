@@ -11,6 +11,7 @@ use crate::files::{self, FileType};
 use crate::keys::{KeyType, Notation};
 use crate::list::{Column, List, Readings};
 use crate::parquet_file::{self, ValueType};
+use crate::report;
 
 #[derive(clap::Args)]
 pub struct Values {
@@ -54,6 +55,9 @@ impl Values {
                 }
                 Ok(())
             })?;
+        }
+        if values.values.is_empty() {
+            report::note(format_args!("{} has no values, so no row matches", list.name()));
         }
         Ok(Some(Predicate::is_in(name, values.values)))
     }

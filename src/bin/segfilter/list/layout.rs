@@ -3,7 +3,7 @@
 //! To take a heading for a key costs a false positive, and to take a key for a heading loses it. So a row is
 //! passed over only if it is the header that was named, lies above that, or cannot be a key.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::batch::bare;
 use super::{Column, List};
@@ -40,17 +40,19 @@ pub fn is_blank(cell: &[u8]) -> bool {
 }
 
 impl Layout {
-    /// The last of `separators` is the usual one, and wins no tie, since the others are rare in text.
-    pub fn find(head: &[u8], separators: &[u8], list: &List) -> Result<Self> {
-        let mut samples: Vec<_> = separators.iter().map(|&separator| Sample::of(head, separator)).collect();
-        let usual = samples.len() - 1;
+    /// A table that none of the `separators` splits has one column, and the `usual` separator.
+    pub fn find(head: &[u8], separators: &[u8], usual: u8, list: &List) -> Result<Self> {
+        let samples: Vec<_> = separators.iter().map(|&separator| Sample::of(head, separator)).collect();
         for sample in &samples {
             if let Some(layout) = sample.by_header(list.column, 2..=usize::MAX)?.filter(|_| sample.is_split())
             {
                 return Ok(layout);
             }
         }
-        let sample = samples.swap_remove(samples.iter().position(Sample::is_split).unwrap_or(usual));
+        let sample = samples
+            .into_iter()
+            .find(|sample| sample.is_split() && !sample.has_bars_in_its_keys())
+            .unwrap_or_else(|| Sample::of(head, usual));
         let width = if sample.is_split() { sample.body().iter().map(Vec::len).max().unwrap_or(1) } else { 1 };
         let is_used = |&place: &usize| sample.rows.iter().any(|row| row.get(place).is_some_and(is_filled));
         let used: Vec<_> = (0..width).filter(is_used).collect();
@@ -62,7 +64,12 @@ impl Layout {
         let column = match list.column.numbered(width) {
             Some(place) => place,
             None if used.len() < 2 && !list.column.is_required() => used.first().copied().unwrap_or(0),
-            None => return Err(list.column.missing(sample.likely_header())),
+            None if sample.separator == usual => return Err(list.column.missing(sample.likely_header())),
+            None => bail!(
+                "{}. If {:?} is part of the keys, put them in double quotes",
+                list.column.missing(sample.likely_header()),
+                char::from(sample.separator)
+            ),
         };
         Ok(Self {
             separator: sample.separator,
@@ -80,6 +87,11 @@ impl Sample {
         let cells =
             |row: csv::ByteRecord| row.iter().map(|cell| String::from_utf8_lossy(cell).into()).collect();
         Self { separator, rows: rows.map(cells).collect() }
+    }
+
+    /// Ids such as `auth0|17` below a header of one cell are commoner than a table with bars.
+    fn has_bars_in_its_keys(&self) -> bool {
+        self.separator == b'|' && self.rows.first().is_some_and(|row| row.len() == 1)
     }
 
     /// The later half, which is below any title.

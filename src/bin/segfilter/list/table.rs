@@ -11,6 +11,8 @@ use super::{List, MAX_LINE_LEN, NUL_BYTES};
 
 /// The start of the file, from which its layout is worked out.
 const HEAD_LEN: u64 = 1 << 20;
+/// The first that splits the rows is taken, so those that are rarer in text come first.
+const SEPARATORS: &[u8] = b"\t;,|";
 /// A batch is handed on when it has this many bytes.
 const BATCH_LEN: usize = 32 << 10;
 
@@ -19,15 +21,13 @@ pub fn read(list: &List, each: &mut dyn FnMut(&Batch) -> Result<()>) -> Result<(
     let (name, mut input, mut head) = (list.name(), list.open()?, Vec::new());
     input.by_ref().take(HEAD_LEN).read_to_end(&mut head).with_context(|| name.clone())?;
     ensure!(!head.contains(&0), "{name}: the file has {NUL_BYTES}");
-    let (separators, head): (&[u8], _) = match &head[..] {
+    let is_tsv = list.path.extension().is_some_and(|own| own.eq_ignore_ascii_case("tsv"));
+    let (separators, usual, head): (&[u8], _, _) = match &head[..] {
         // Excel's way to name the separator. The end of its line stays, so that line numbers are right.
-        [b's', b'e', b'p', b'=', separator, b'\r' | b'\n', ..] => {
-            (std::slice::from_ref(separator), &head[5..])
-        }
-        all if list.path.extension().is_some_and(|own| own.eq_ignore_ascii_case("tsv")) => (b"\t", all),
-        all => (b"\t;|,", all),
+        [b's', b'e', b'p', b'=', own, b'\r' | b'\n', ..] => (std::slice::from_ref(own), *own, &head[5..]),
+        all => (SEPARATORS, if is_tsv { b'\t' } else { b',' }, all),
     };
-    let layout = Layout::find(head, separators, list).with_context(|| name.clone())?;
+    let layout = Layout::find(head, separators, usual, list).with_context(|| name.clone())?;
 
     let recorder = Recorder { input: head.chain(input), bytes: Vec::new(), start: 0, row_start: 0 };
     let mut reader = layout::reader(layout.separator).from_reader(recorder);
