@@ -82,6 +82,10 @@ fn the_column_is_the_one_named_or_numbered_or_the_only_one() {
     assert_eq!(shell.ok("query keys.segf --from t.csv --from-column name --absent"), "c\nf\n");
     shell.write("t.csv", "user\nauth0|1\nauth0|2\n");
     assert_eq!(shell.ok("query keys.segf --from t.csv --from-column user --absent"), "auth0|1\nauth0|2\n");
+    shell.write("t.csv", "agent\na (b; c)\nd (e; f)\ng (h; i; j)\n");
+    assert_eq!(shell.ok("query keys.segf --from t.csv --from-column agent --absent --count"), "3\n");
+    shell.write("t.csv", "size,key\n\"5\"\"\",key-1\n");
+    assert_eq!(shell.ok("query keys.segf --from t.csv --from-column key"), "key-1\n");
     shell.fails("build keys.txt --column id -o f", "use --from-column");
 }
 

@@ -63,6 +63,9 @@ impl<'a> Column<'a> {
 
     /// For a table of these columns, in which it was not found.
     pub fn missing(self, names: &[String]) -> Error {
+        if names.is_empty() {
+            return anyhow!("it has no columns");
+        }
         let shown = |name: &String| format!("{:?}", name.chars().take(40).collect::<String>());
         let mut listed: Vec<_> = names.iter().take(LISTED).map(shown).collect();
         listed.extend((names.len() > LISTED).then(|| format!("and {} more", names.len() - LISTED)));

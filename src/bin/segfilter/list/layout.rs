@@ -43,16 +43,18 @@ impl Layout {
     /// A table that none of the `separators` splits has one column, and the `usual` separator.
     pub fn find(head: &[u8], separators: &[u8], usual: u8, list: &List) -> Result<Self> {
         let samples: Vec<_> = separators.iter().map(|&separator| Sample::of(head, separator)).collect();
-        for sample in &samples {
-            if let Some(layout) = sample.by_header(list.column, 2..=usize::MAX)?.filter(|_| sample.is_split())
-            {
-                return Ok(layout);
-            }
+        let mut by_header = Vec::new();
+        for sample in samples.iter().filter(|sample| sample.most_rows(|row| row.len() > 1)) {
+            by_header.extend(sample.by_header(list.column, 2..=usize::MAX)?);
         }
-        let sample = samples
-            .into_iter()
-            .find(|sample| sample.is_split() && !sample.has_bars_in_its_keys())
-            .unwrap_or_else(|| Sample::of(head, usual));
+        if let Some(layout) = by_header.into_iter().min_by_key(|layout| layout.heading_rows) {
+            return Ok(layout);
+        }
+        let plain = Sample::of(head, usual);
+        let has_lone_header =
+            plain.by_header(list.column.name().map_or(Column::Only, Column::Preferred), 1..=1)?.is_some();
+        let is_table = |other: &Sample| other.is_split() && !other.is_part_of_keys(has_lone_header);
+        let sample = samples.into_iter().find(is_table).unwrap_or(plain);
         let width = if sample.is_split() { sample.body().iter().map(Vec::len).max().unwrap_or(1) } else { 1 };
         let is_used = |&place: &usize| sample.rows.iter().any(|row| row.get(place).is_some_and(is_filled));
         let used: Vec<_> = (0..width).filter(is_used).collect();
@@ -89,9 +91,11 @@ impl Sample {
         Self { separator, rows: rows.map(cells).collect() }
     }
 
-    /// Ids such as `auth0|17` below a header of one cell are commoner than a table with bars.
-    fn has_bars_in_its_keys(&self) -> bool {
-        self.separator == b'|' && self.rows.first().is_some_and(|row| row.len() == 1)
+    /// Whether a separator that most rows have is only text: the bar in ids such as `auth0|17` below a row of
+    /// one cell, or any that rows have in varying numbers below a header that names the column alone.
+    fn is_part_of_keys(&self, has_lone_header: bool) -> bool {
+        self.separator == b'|' && self.rows[0].len() == 1
+            || has_lone_header && self.body().windows(2).any(|rows| rows[0].len() != rows[1].len())
     }
 
     /// The later half, which is below any title.
@@ -99,10 +103,13 @@ impl Sample {
         &self.rows[self.rows.len() / 2..]
     }
 
+    fn most_rows(&self, test: impl Fn(&[String]) -> bool) -> bool {
+        2 * self.body().iter().filter(|row| test(row)).count() > self.body().len()
+    }
+
     /// Whether the separator splits most rows. One that cuts through quotes is a part of the text.
     fn is_split(&self) -> bool {
-        let is_split = |row: &&Vec<String>| row.len() > 1 && row[0].matches('"').count().is_multiple_of(2);
-        2 * self.body().iter().filter(is_split).count() > self.body().len()
+        self.most_rows(|row| row.len() > 1 && row[0].matches('"').count().is_multiple_of(2))
     }
 
     /// By a header that names the column, and that has so many cells.
