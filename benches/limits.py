@@ -16,7 +16,8 @@ from pathlib import Path
 
 import pyarrow as pa  # type: ignore[import-untyped]
 import pyarrow.parquet as pq  # type: ignore[import-untyped]
-from prune_duckdb import at_most, random_integers
+from pruning.columns import random_integers
+from pruning.measure import at_most
 
 # Ten times the work, and half as much again for the caches that it outgrows.
 IN_STEP = 15
