@@ -110,14 +110,12 @@ impl<S: Scheme> Builder<S> {
 
     /// What [`notation`](Self::notation) recorded, or 0.
     #[cfg(feature = "parquet")]
-    #[allow(dead_code)]
     pub(crate) fn recorded_notation(&self) -> u16 {
         self.notation
     }
 
     /// Makes every finish fail with `reason` until the builder is cleared, because keys are missing.
     #[cfg(feature = "parquet")]
-    #[allow(dead_code)]
     pub(crate) fn spoil(&mut self, reason: String) {
         self.spoiled = Some(reason);
     }

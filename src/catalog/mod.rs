@@ -30,7 +30,7 @@ mod snapshot;
 mod storage;
 mod update;
 mod verify;
-mod wire;
+pub(crate) mod wire;
 
 pub use attached::AttachedFile;
 pub use folder::Folder;

@@ -6,7 +6,7 @@ use crate::format::fields::Fields;
 pub(super) const CHECKSUM_LEN: usize = 4;
 pub(super) const FORMAT_VERSION: u64 = 2;
 
-pub(super) fn damaged(what: impl Into<String>) -> Error {
+pub(crate) fn damaged(what: impl Into<String>) -> Error {
     Error::Damaged(what.into())
 }
 
@@ -27,7 +27,7 @@ pub(super) fn unseal(bytes: &[u8], seed: u32) -> Option<&[u8]> {
     (checksum(body, seed) == *stored).then_some(body)
 }
 
-pub(super) fn put(out: &mut Vec<u8>, mut number: u64) {
+pub(crate) fn put(out: &mut Vec<u8>, mut number: u64) {
     while number >= 0x80 {
         out.push(number as u8 | 0x80);
         number >>= 7;
@@ -35,7 +35,7 @@ pub(super) fn put(out: &mut Vec<u8>, mut number: u64) {
     out.push(number as u8);
 }
 
-pub(super) fn put_string(out: &mut Vec<u8>, bytes: &[u8]) {
+pub(crate) fn put_string(out: &mut Vec<u8>, bytes: &[u8]) {
     put(out, bytes.len() as u64);
     out.extend(bytes);
 }
@@ -51,7 +51,7 @@ pub(super) fn put_ascending(out: &mut Vec<u8>, numbers: impl ExactSizeIterator<I
 }
 
 /// Reads bytes whose checksum holds, so whatever is wrong here was written wrong.
-pub(super) struct Cursor<'a>(pub &'a [u8]);
+pub(crate) struct Cursor<'a>(pub &'a [u8]);
 
 impl<'a> Cursor<'a> {
     pub fn bytes(&mut self, len: u64) -> Result<&'a [u8]> {

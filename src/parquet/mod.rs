@@ -1,4 +1,4 @@
-//! Finds the Parquet files and row groups that can hold a value, without opening them.
+//! Finds the Parquet files and row groups that can match a condition, without opening them.
 //!
 //! An [`Indexer`] records the values of chosen columns in a [catalog](crate::catalog), one segment for
 //! each row group. An [`Index`] then answers a [`Predicate`] with the row groups that it cannot rule out.
@@ -14,39 +14,27 @@
 //! # Ok::<(), segfilter::Error>(())
 //! ```
 
-mod canonical;
-mod column_type;
-mod data_file;
-mod decode;
-mod evaluate;
+mod condition;
 mod file;
-mod find_column;
-mod folder;
 mod index;
-mod indexer;
-mod ingest;
-mod literal;
-mod names;
-mod notation;
-mod predicate;
-mod scan;
-mod schema;
+mod prune;
 mod source;
-mod sql;
-mod syntax;
-mod table;
+mod value;
 
 /// What [`Source::read`] returns.
 pub use bytes::Bytes;
-pub use column_type::ColumnType;
-pub use evaluate::{Outcome, Step};
-pub use file::{EmbeddedFilter, ParquetFile};
-pub use folder::Folder;
-pub use index::{Candidate, Doubt, Index, Pruning, Selection};
-pub use indexer::{IndexReport, Indexer, Progress};
-pub use literal::Literal;
-pub use predicate::Predicate;
+pub use condition::predicate::Predicate;
+pub use file::single::{EmbeddedFilter, ParquetFile};
+pub use index::indexer::{IndexReport, Indexer, Progress};
+pub use index::summary::ColumnSummary;
+pub use prune::report::{Outcome, Step};
+pub use prune::{Candidate, Doubt, Index, Pruning, Selection};
+pub use source::exclusions::Exclusions;
+pub use source::folder::Folder;
+pub use source::location::Location;
 pub use source::{Source, SourceFile};
+pub use value::column_type::ColumnType;
+pub use value::literal::Literal;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/parquet.md")]

@@ -71,7 +71,7 @@ fn a_damaged_index_is_an_error_until_it_is_rebuilt() {
             flipped[at] ^= 1 << (at % 8);
             for bytes in [&flipped, &good[..at]] {
                 fs::write(&path, bytes).unwrap();
-                match lake.prune("id = 2") {
+                match lake.prune("id = 2 AND id > 1") {
                     Ok(pruning) => assert_eq!(summary(&pruning), "a:1"),
                     Err(_) => refused += 1,
                 }
@@ -80,6 +80,17 @@ fn a_damaged_index_is_an_error_until_it_is_rebuilt() {
         fs::write(&path, good).unwrap();
     }
     assert!(refused > 400, "{refused}");
+    for entry in
+        fs::read_dir(lake.index_path()).unwrap().filter(|entry| entry.as_ref().unwrap().file_name() != "lock")
+    {
+        let path = entry.unwrap().path();
+        let good = fs::read(&path).unwrap();
+        let mut flipped = good.clone();
+        flipped[good.len() / 2] ^= 1;
+        fs::write(&path, flipped).unwrap();
+        assert!(matches!(lake.indexer(&[]).run(), Err(Error::Damaged(_))), "{path:?}");
+        fs::write(&path, good).unwrap();
+    }
     fs::write(lake.index_path().join("manifest"), "garbage").unwrap();
     assert!(lake.indexer(&["id"]).run().is_err());
     lake.indexer(&["id"]).rebuild(true).run().unwrap();
@@ -97,7 +108,7 @@ fn mutated_file_tables_never_panic() {
         let mut update = Update::<IndexedColumns>::begin(lake.index_path()).unwrap();
         update.set_attachment(table);
         update.commit().unwrap();
-        lake.prune("id = 2 OR other IS NULL")
+        lake.prune("id = 2 OR other IS NULL OR id > 1")
     };
     let digits: Vec<_> =
         (8..good.len()).filter(|&at| good[at].is_ascii_digit() && good[at - 1] == b':').collect();
@@ -106,10 +117,14 @@ fn mutated_file_tables_never_panic() {
         let mut table = good.clone();
         let at = if round % 2 == 0 { digits[next(digits.len())] } else { next(good.len()) };
         let replacements = ["", "1", "7", "null", "4294967295", "18446744073709551615"];
-        table.splice(at..=at, replacements[next(replacements.len())].bytes());
+        if round % 3 == 0 {
+            table.splice(at..=at, replacements[next(replacements.len())].bytes());
+        } else {
+            table[at] ^= 1 << next(if round % 2 == 0 { 2 } else { 8 });
+        }
         opened += usize::from(prune_with(table).is_ok());
     }
     assert!((20..280).contains(&opened), "{opened}");
-    assert!(matches!(prune_with(b"SEGFPQ\x02\0".into()), Err(Error::NewerVersion(_))));
+    assert!(matches!(prune_with(b"SEGFPQ\x03\0".into()), Err(Error::NewerVersion(_))));
     assert!(matches!(prune_with(Vec::new()), Err(Error::Mismatch(_))));
 }

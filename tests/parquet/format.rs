@@ -1,8 +1,9 @@
 //! What is stored is what `formats/parquet-index.md` says.
 
 use segfilter::catalog::Catalog;
-use segfilter::parquet::ColumnType;
+use segfilter::parquet::{ColumnType, Folder};
 use serde_json::{Value, json};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::support::Lake;
 
@@ -32,17 +33,30 @@ fn each_notation_names_one_type() {
 #[test]
 fn the_file_table_is_as_specified() {
     let lake = Lake::new();
-    lake.write_ids("k=1/a", &[&[1], &[2]]);
-    lake.index(&["ID"]);
+    lake.write_ids("k=1/a", &[&[1], &[-2, 300]]);
+    lake.write_ids("k=1/b", &[]);
+    lake.indexer(&["ID"]).threads(1).run().unwrap();
     let catalog = Catalog::open(lake.index_path()).unwrap();
-    let table: Value =
-        serde_json::from_slice(catalog.attachment().strip_prefix(b"SEGFPQ\x01\0").unwrap()).unwrap();
-    let file = segfilter::parquet::Folder::new(lake.data()).unwrap().file("k=1/a").unwrap();
-    let content = json!({"indexed": {"first": 0, "row_groups": 2, "shape": 0}});
+    let body = catalog.attachment().strip_prefix(b"SEGFPQ\x02\0").unwrap();
+    let len = usize::from(body[0] & 0x7F) + 128 * usize::from(body[1]);
+    let (head, entries) = body[2..].split_at(len);
+    let columns = json!([{"name": "id", "values": true, "substrings": false}]);
     let wanted = json!({
-        "columns": ["id"],
-        "shapes": [[{"name": "id", "type": 0x34C0}]],
-        "files": [{"path": "k=1/a", "size": file.size, "identity": file.identity, "content": content}],
+        "settings": {"columns": columns, "substring_length": 16, "excluded": []},
+        "shapes": [{"columns": [{"name": "id", "layout": {"flat": {"type": 0x34C0, "required": true}}}]}],
+        "bounds_ends": [17],
     });
-    assert_eq!(table, wanted);
+    assert_eq!(serde_json::from_slice::<Value>(head).unwrap(), wanted);
+
+    let version = |path| {
+        let file = Folder::new(lake.data()).unwrap().file(path).unwrap();
+        xxh3_64_with_seed(file.identity.as_bytes(), file.size).to_le_bytes()
+    };
+    let first = [&[0, 5], &b"k=1/a"[..], &version("k=1/a"), &[2, 0, 2]].concat();
+    let second = [&[4, 1], &b"b"[..], &version("k=1/b"), &[2, 2, 0]].concat();
+    assert_eq!(entries, [&[2], &first[..], &second].concat());
+
+    let bounds = catalog.attached_file("bounds").unwrap().read(&[0..8, 8..17]).unwrap();
+    assert_eq!(bounds, [&[7, 8, 1, 0, 1, 2, 1, 2][..], &[8, 8, 2, 0, 1, 3, 2, 0x58, 2]]);
+    assert_eq!(catalog.attached_file("digests").unwrap().len(), 32);
 }

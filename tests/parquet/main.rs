@@ -1,4 +1,4 @@
-//! Indexing and pruning real Parquet files. `tests/duckdb` compares the answers with DuckDB's.
+//! Indexing and pruning real Parquet files. `tests/differential` compares the answers with engines'.
 #![cfg(feature = "parquet")]
 
 mod damage;

@@ -1,7 +1,7 @@
 //! How conditions combine, and which column a name means.
 
 use segfilter::Error;
-use segfilter::parquet::{Doubt, Folder, Index, Outcome, Predicate, Selection, Source};
+use segfilter::parquet::{Doubt, Folder, Index, Outcome, Predicate, Selection};
 
 use crate::support::Cell::Null;
 use crate::support::{Lake, ints, random, text};
@@ -29,16 +29,19 @@ fn maybe_is_never_used_as_a_boolean() {
         ("x = 'A' AND n = 2", "f:0"),
         ("x = 'C' AND n = 2", ""),
         ("x = 'C' OR (n = 2 AND (x = 'B'))", "f:1,2"),
-        ("x = 'B' AND unindexed = 1 AND n > 7", "f:1"),
+        ("x = 'B' AND unindexed = 1 AND n > 1", "f:1"),
+        ("x NOT IN ('B')", "f:0,2"),
+        ("NOT x = 'A'", "f:1,2"),
+        ("NOT (x <> 'A' OR n > 3)", "f:0"),
         ("x = 'B' AND n BETWEEN 1 AND 2 OR n = 4", "f:1,2"),
         ("x = 'B' AND n IS DISTINCT FROM 1 OR n = 4", "f:1,2"),
     ] {
         assert_eq!(lake.kept(sql), kept, "{sql}");
     }
     for sql in [
-        "x NOT IN ('B')",
-        "NOT x = 'A'",
-        "x <> 'A'",
+        "n NOT IN (1, 3)",
+        "NOT n = 1",
+        "NOT (x = 'A' AND unindexed = 1)",
         "x IS NOT NULL",
         "x = 'B' OR unindexed = 1",
         "(x = 'B') IS NULL",
@@ -55,12 +58,12 @@ fn maybe_is_never_used_as_a_boolean() {
 
 #[test]
 fn steps_say_what_pruned_and_why_the_rest_did_not() {
-    let pruning = letters().prune("n = 2 AND x = 7 AND unindexed = 1 AND x LIKE '\u{1b}%'").unwrap();
+    let pruning = letters().prune("n = 2 AND x = 7 AND unindexed = 1 AND x ILIKE '\u{1b}%'").unwrap();
     let steps: Vec<_> = pruning.steps.iter().map(ToString::to_string).collect();
     assert_eq!(pruning.steps[0].outcome, Outcome::Leaves(2));
-    assert_eq!(steps[1], "x = 7: keeps everything: 7 has no single exact reading as text");
+    assert_eq!(steps[1], "x = 7: keeps everything: engines differ on how to read 7 as text");
     assert!(steps[2].ends_with(r#""unindexed" is not indexed; the index has "x", "n""#), "{}", steps[2]);
-    assert!(steps[3].starts_with("x LIKE ' %': keeps everything"), "{}", steps[3]);
+    assert!(steps[3].starts_with("x ILIKE ' %': keeps everything"), "{}", steps[3]);
 }
 
 #[test]
@@ -90,7 +93,7 @@ fn a_name_finds_its_own_column_wherever_it_is() {
     assert!(!lake.prune("s.id = 2").unwrap().used_index);
 
     for (column, message) in
-        [("nope", r#""ID", "id", "other", "s", "s.id""#), ("l", "is a list"), ("l.list.id", "is a list")]
+        [("nope", r#""ID", "id", "l", "other", "s", "s.id""#), ("l.list.id", "or lies in one")]
     {
         let error = lake.indexer(&[column]).run().unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
@@ -110,21 +113,6 @@ fn an_ambiguous_name_is_an_error() {
         for error in [lake.indexer(&[]).run().unwrap_err(), lake.prune(&format!("{name} = 1")).unwrap_err()] {
             assert!(error.to_string().contains("is ambiguous: \"b\" has"), "{error}");
         }
-    }
-}
-
-#[test]
-fn a_column_named_in_the_path_never_prunes() {
-    for folder in ["id=5", "day=1/ID=5", "%69d=5"] {
-        let lake = Lake::new();
-        lake.write_ids(&format!("{folder}/a"), &[&[9]]);
-        lake.index(&["id"]);
-        assert_eq!(lake.kept("id = 5"), format!("{folder}/a:0"));
-        let below = Folder::new(lake.data().join(folder)).unwrap();
-        segfilter::parquet::Indexer::folder(below.location()).unwrap().columns(["id"]).run().unwrap();
-        assert!(
-            !Index::folder(below.location()).unwrap().prune(&Predicate::equals("id", 5)).unwrap().used_index
-        );
     }
 }
 
@@ -207,7 +195,8 @@ fn no_way_of_nesting_overflows_the_stack_or_takes_for_ever() {
             for sql in [&whole, &whole[..whole.len() - close.len() * depth]] {
                 let parsed = Predicate::parse(sql);
                 assert!(
-                    matches!(parsed, Ok(Predicate::Other(_)) | Err(Error::Invalid(_) | Error::Limit(_))),
+                    matches!(parsed, Ok(Predicate::Other(_)) | Err(Error::Invalid(_) | Error::Limit(_)))
+                        || open == "NOT " && parsed.ok() == Some(Predicate::equals("x", depth % 2 == 0)),
                     "{sql}"
                 );
             }

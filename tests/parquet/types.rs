@@ -7,7 +7,8 @@ use crate::support::Cell::{self, Bytes, Float, Int, Int96, Null};
 use crate::support::{Lake, ints, text};
 
 /// Writes a file for each `(type, value)`, with the value in row group 0 and a null in row group 1.
-/// `found` must keep just the first row groups, `absent` nothing, and `inexact` everything.
+/// `found`, which some engine finds equal or nearly so, must keep just the first row groups, `absent` nothing,
+/// and `inexact`, whose readings cannot be told, everything.
 #[track_caller]
 fn check(stored: &[(&str, Cell)], found: &[&str], absent: &[&str], inexact: &[&str]) {
     let lake = Lake::new();
@@ -31,9 +32,9 @@ fn integers_match_whatever_their_width_or_sign() {
     let signed = [("int32 x (INT_8)", Int(-30)), ("int32 x (INT_16)", Int(-30)), ("int64 x", Int(-30))];
     check(
         &signed,
-        &["-30", "-30.00", "'-30'", "-(30)"],
-        &["226", "30", "300"],
-        &["-30.5", "'1.6'", "-3e1", "true"],
+        &["-30", "-30.00", "'-30'", "-(30)", "'-29.6'", "-3e1", "-30::BIGINT", "CAST('-30' AS INT)"],
+        &["226", "30", "300", "-30.5", "'1.6'"],
+        &["true", "'3e1'", "226::TINYINT", "-30.4::INT", "-30::FLOAT"],
     );
     check(
         &[("int32 x (UINT_8)", Int(150)), ("int32 x (UINT_8)", Int(-106))],
@@ -44,7 +45,12 @@ fn integers_match_whatever_their_width_or_sign() {
     check(&[("int32 x (UINT_32)", Int(-1)), ("int64 x", Int(4_294_967_295))], &["4294967295"], &["-1"], &[]);
     check(&[("int64 x (UINT_64)", Int(-1))], &["18446744073709551615"], &["-1"], &[]);
     let too_long = "9007199254740993.00000000000000000000";
-    check(&[("int64 x", Int((1 << 53) + 1))], &[], &["9007199254740992"], &["9007199254740992e0", too_long]);
+    check(
+        &[("int64 x", Int((1 << 53) + 1))],
+        &["9007199254740992e0", "9007199254740992.0"],
+        &["9007199254740992"],
+        &[too_long],
+    );
     check(&[("boolean x", Int(1))], &["true", "'TRUE'"], &["false"], &["1", "'yes'"]);
 }
 
@@ -64,9 +70,9 @@ fn decimals_match_whatever_their_encoding_or_scale() {
     };
     check(
         &five(1),
-        &["5", "5.000", "'5.0'"],
-        &["5.01", "50", "500", "0.5", "-5"],
-        &["'5.014'", "5.001", "5e0"],
+        &["5", "5.000", "'5.0'", "'5.014'", "5e0"],
+        &["5.01", "50", "500", "0.5", "-5", "5.001"],
+        &[],
     );
     check(&five(-1), &["-5"], &["5"], &[]);
     check(&[("binary x (DECIMAL(50,0))", Bytes(vec![5]))], &[], &[], &["5", "6"]);
@@ -84,9 +90,9 @@ fn floats_match_by_value() {
     let odd_nan = Float(f64::from_bits(0xFFF8_0000_0000_0123));
     check(&[("double x", odd_nan), half(0x7E01)], &["'NaN'"], &["'inf'", "0"], &[]);
     check(&[("float x", Float(1.5)), half(0x3E00)], &["1.5", "15e-1", "'1.50'"], &["1.25"], &[]);
-    check(&[("float x", Float(0.1))], &[], &["0.125"], &["0.1", "1e-1", "'0.1'"]);
-    check(&[("double x", Float(0.1))], &["1e-1"], &["2e-1"], &["0.1"]);
-    check(&[("float x", Float(16_777_216.0))], &["16777216"], &["16777218"], &["16777217"]);
+    check(&[("float x", Float(0.1))], &["0.1", "1e-1", "'0.1'"], &["0.125", "0.1000001"], &[]);
+    check(&[("double x", Float(0.1))], &["1e-1", "0.1"], &["2e-1", "0.100000000000001"], &[]);
+    check(&[("float x", Float(16_777_216.0))], &["16777216", "16777217"], &["16777218"], &[]);
 }
 
 #[test]
@@ -99,13 +105,29 @@ fn one_instant_matches_in_every_unit() {
         ("int64 x (TIMESTAMP_MILLIS)", Int(MILLIS)),
         ("int96 x", Int96(2_460_311, 46_800_250_000_999)),
     ];
-    let found = ["'2024-01-01 13:00:00.25'", "TIMESTAMP '2024-01-01T13:00:00.250'"];
-    let inexact = ["'2024-01-01 13:00:00.25Z'", "'2024-01-01 13:00:00.250000999'", "1704114000250"];
-    check(&local, &found, &["'2024-01-01 13:00'", "DATE '2024-01-01'"], &inexact);
+    let found = [
+        "'2024-01-01 13:00:00.25'",
+        "TIMESTAMP '2024-01-01T13:00:00.250'",
+        "'2024-01-01 13:00:00.25Z'",
+        "'2024-01-01 13:00:00.250000999'",
+    ];
+    check(&local, &found, &["'2024-01-01 13:00'", "DATE '2024-01-01'"], &["1704114000250"]);
+    // Spark reads INT96, and the old annotation, in its session's zone.
+    check(
+        &local[3..],
+        &["'2024-01-01 18:45:00.25'"],
+        &["'2024-01-01 18:44:00.25'", "'2024-01-02 13:00:00.25'"],
+        &[],
+    );
+    check(&local[..3], &[], &["'2024-01-01 18:45:00.25'"], &[]);
 
-    let found = ["'2024-01-01 18:30:00.25+05:30'", "TIMESTAMPTZ '2024-01-01 12:00:00.25-01'"];
-    let inexact =
-        ["'2024-01-01 13:00:00.25'", "TIMESTAMP '2024-01-01 13:00:00.25Z'", "'2024-01-01 13:00:00.2501Z'"];
+    let found = [
+        "'2024-01-01 18:30:00.25+05:30'",
+        "TIMESTAMPTZ '2024-01-01 12:00:00.25-01'",
+        "'2024-01-01 22:00:00.25'",
+        "'2024-01-01 13:00:00.2501Z'",
+    ];
+    let inexact = ["TIMESTAMP '2024-01-01 13:00:00.25Z'"];
     check(
         &[("int64 x (TIMESTAMP(MILLIS,true))", Int(MILLIS))],
         &found,
@@ -120,16 +142,21 @@ fn one_instant_matches_in_every_unit() {
 
 #[test]
 fn dates_and_times_match() {
-    let inexact = ["'2024-01-01 13:00:00'", "'2024-1-1'", "19723", "'2024-02-30'"];
+    let inexact = ["'2024-1-1'", "19723", "'2024-02-30'"];
     check(
         &[("int32 x (DATE)", Int(19_723))],
-        &["'2024-01-01'", "DATE '2024-01-01'"],
+        &["'2024-01-01'", "DATE '2024-01-01'", "'2024-01-01 13:00:00'", "'2024-01-01'::DATE"],
         &["'2024-01-02'"],
         &inexact,
     );
     let noon =
         [("int32 x (TIME(MILLIS,false))", Int(43_200_000)), ("int64 x (TIME_MICROS)", Int(43_200_000_000))];
-    check(&noon, &["'12:00'", "TIME '12:00:00'"], &["'12:00:00.000001'"], &["'12:00:00Z'", "'11:59:60'"]);
+    check(
+        &noon,
+        &["'12:00'", "TIME '12:00:00'", "'12:00:00.000001'"],
+        &["'12:00:00.002'"],
+        &["'12:00:00Z'", "'11:59:60'"],
+    );
     let noon = [("int64 x (TIME(NANOS,true))", Int(43_200_000_000_000))];
     check(&noon, &["'12:00:00+00'"], &["'12:00:01Z'"], &["'12:00:00'", "'14:00:00+02'"]);
 }
@@ -145,7 +172,10 @@ fn text_bytes_and_uuids_match_by_their_bytes() {
     );
     check(&[("binary x (STRING)", text(r"it's é\n"))], &[r"'it''s é\n'"], &[r"'It''s é\n'"], &[]);
     let bytes = [("binary x", Bytes(vec![0xFF, 0])), ("fixed_len_byte_array(2) x", Bytes(vec![0xFF, 0]))];
-    check(&bytes, &["X'FF00'", r"BLOB '\xFF\x00'"], &["X'FF'", "'FF00'"], &[r"'\xFF\x00'"]);
+    check(&bytes, &["X'FF00'", r"BLOB '\xFF\x00'", r"'\xFF\x00'"], &["X'FF01'", "'FF00'"], &[]);
+    // ClickHouse ignores the zeros that pad a value of a fixed length.
+    check(&bytes[1..], &["X'FF'", "X'FF000000'"], &["X'FE'"], &[]);
+    check(&bytes[..1], &[], &["X'FF'"], &[]);
     let uuid = [("fixed_len_byte_array(16) x (UUID)", Bytes((0xF0..=0xFF).collect()))];
     let found = ["'F0F1F2F3F4F5F6F7F8F9FAFBFCFDFEFF'", "UUID 'f0f1f2f3-f4f5-f6f7-f8f9-fafbfcfdfeff'"];
     check(&uuid, &found, &["'f0f1f2f3-f4f5-f6f7-f8f9-fafbfcfdfe00'"], &["'f0'"]);

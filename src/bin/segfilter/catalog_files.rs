@@ -28,6 +28,10 @@ pub fn inspect(path: &Path, report: &mut Report) -> Result<()> {
     report.add("kind", "catalog");
     let catalog = Catalog::open(folder)?;
     report.add("key_scheme", catalog.scheme().to_string());
+    #[cfg(feature = "parquet")]
+    if catalog.scheme() == segfilter::scheme::SchemeId::IndexedColumns {
+        report.add("columns", serde_json::to_value(segfilter::parquet::ColumnSummary::of(&catalog)?)?);
+    }
     report.add("generation", catalog.generation());
     report.add("segments", catalog.segment_count());
     report.add("always_candidates", catalog.always_candidates().len());

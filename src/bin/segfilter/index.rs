@@ -1,17 +1,15 @@
-//! `segfilter index`, and where it and `prune` find the data and its index.
+//! `segfilter index`.
 
+use std::fmt::Display;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
+use std::str::FromStr;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use indicatif::HumanBytes;
-use segfilter::catalog::{self, Storage};
-#[cfg(feature = "object-store")]
-use segfilter::object_store::RemoteFolder;
-use segfilter::parquet::{Folder, Indexer, Source};
+use segfilter::parquet::Indexer;
 
+use crate::lake::{Lake, with_remedy};
 use crate::{progress, report};
 
 /// Index columns of a folder of Parquet files, or bring its index up to date
@@ -21,17 +19,33 @@ Nothing is written into DIR. A second run reads only new and changed files.
 
 Examples:
   segfilter index data/ --column trace_id --column user.id
+  segfilter index data/ --bounds time --substring message
   segfilter index data/")]
 pub struct Args {
     #[command(flatten)]
-    place: Place,
-    /// A column to index besides those that the index has; a dotted path names a struct's field
+    lake: Lake,
+    /// A column, list or map to index besides those that the index has; a dotted path names a struct's field
     #[arg(long, value_name = "NAME")]
     column: Vec<String>,
     // Allows `--column a b`. If the option itself took several values, it would swallow a DIR after it.
     #[arg(hide = true, requires = "column", value_name = "NAME")]
     more_columns: Vec<String>,
-    /// Row groups that a lookup of one value may keep in vain [default: 0.05, or as last set]
+    /// A column of which to keep only each row group's least and greatest value, for ranges and prefixes
+    #[arg(long, value_name = "NAME")]
+    bounds: Vec<String>,
+    /// A text column whose substrings to index, for LIKE '%...%' and contains
+    #[arg(long, value_name = "NAME")]
+    substring: Vec<String>,
+    /// The bytes of the shortest substring that prunes, from 3 to 64 [default: 16, or as last set]
+    #[arg(long, value_name = "N")]
+    substring_length: Option<usize>,
+    /// Find an indexed column by its field id, whatever its name in each file
+    #[arg(long, value_name = "NAME=ID", value_parser = assignment::<i32>)]
+    field_id: Vec<(String, i32)>,
+    /// Find an indexed column under another name too
+    #[arg(long, value_name = "NAME=OTHER", value_parser = assignment::<String>)]
+    alias: Vec<(String, String)>,
+    /// Row groups that a lookup of one value may keep in vain [default: 0.001, or as last set]
     #[arg(long, value_name = "E")]
     false_candidates: Option<f64>,
     /// The memory budget in MiB, beyond which keys are spilled to disk
@@ -41,103 +55,30 @@ pub struct Args {
     /// Threads to read with [default: one for each core; more for a URL]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
-    /// Replace the index, even a damaged one; with --column, forget its other columns
+    /// Replace the index, even a damaged one; with any column named, forget its other columns
     #[arg(long)]
     rebuild: bool,
 }
 
-#[derive(clap::Args)]
-pub struct Place {
-    /// The folder of Parquet files, or its URL
-    #[arg(value_name = "DIR")]
-    data: PathBuf,
-    /// Where the index is [default: DIR.segfilter]
-    #[arg(long, value_name = "PATH")]
-    index: Option<PathBuf>,
-}
-
-/// A [`Place`] that has been found.
-pub struct Opened {
-    pub source: Arc<dyn Source>,
-    pub storage: Arc<dyn Storage>,
-    pub full_name: Box<FullName>,
-    threads: usize,
-}
-
-/// Turns a file's relative path into the path or URL that is printed.
-pub type FullName = dyn Fn(&str) -> String;
-
-enum Location {
-    Local(PathBuf),
-    #[cfg(feature = "object-store")]
-    Remote(RemoteFolder),
-}
-
-impl Location {
-    fn of(argument: &Path) -> Result<Self> {
-        match argument.to_str().filter(|text| text.contains("://")) {
-            None => Ok(Self::Local(argument.into())),
-            #[cfg(not(feature = "object-store"))]
-            Some(_) => anyhow::bail!("a URL needs segfilter's `object-store` feature"),
-            // A local folder has better identities, and a lock.
-            #[cfg(feature = "object-store")]
-            Some(url) if url.starts_with("file://") => {
-                let path = url::Url::parse(url).ok().and_then(|url| url.to_file_path().ok());
-                path.map(Self::Local).with_context(|| format!("{url}: not a local path"))
-            }
-            #[cfg(feature = "object-store")]
-            Some(url) => Ok(Self::Remote(RemoteFolder::from_url(url)?)),
-        }
-    }
-}
-
-impl Place {
-    pub fn open(&self) -> Result<Opened> {
-        let index = self.index.as_deref().map(Location::of).transpose()?;
-        let full_name: Box<FullName>;
-        let (source, index, threads): (Arc<dyn Source>, _, _) = match Location::of(&self.data)? {
-            Location::Local(path) => {
-                let folder = Folder::new(&path)?;
-                let index = index.map_or_else(|| folder.index_path().map(Location::Local), Ok)?;
-                let prefix = path.join("").to_str().context("the folder's name is not UTF-8")?.to_owned();
-                full_name = Box::new(move |path| format!("{prefix}{path}"));
-                (Arc::new(folder), index, 0)
-            }
-            #[cfg(feature = "object-store")]
-            Location::Remote(folder) => {
-                let index = index.map_or_else(|| folder.index_folder().map(Location::Remote), Ok)?;
-                let source = Arc::new(folder.clone());
-                full_name = Box::new(move |path| folder.url_of(path));
-                (source, index, RemoteFolder::THREADS)
-            }
-        };
-        let storage: Arc<dyn Storage> = match index {
-            Location::Local(path) => Arc::new(catalog::Folder::new(path)),
-            #[cfg(feature = "object-store")]
-            Location::Remote(folder) => Arc::new(folder),
-        };
-        Ok(Opened { source, storage, full_name, threads })
-    }
-}
-
-/// Adds the remedy to the error for a damaged index.
-pub fn with_remedy(error: segfilter::Error) -> anyhow::Error {
-    match error {
-        segfilter::Error::Damaged(_) => {
-            anyhow::anyhow!("the index is {error}: replace it with `segfilter index --rebuild --column NAME`")
-        }
-        _ => error.into(),
-    }
+/// Reads `NAME=VALUE`.
+fn assignment<T: FromStr<Err: Display>>(text: &str) -> Result<(String, T), String> {
+    let (name, value) = text.rsplit_once('=').ok_or("it has no `=`")?;
+    Ok((name.into(), value.parse().map_err(|cause: T::Err| cause.to_string())?))
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let Opened { source, storage, full_name, threads } = args.place.open()?;
+    let (data, place) = args.lake.locations()?;
+    let place = place.map_or_else(|| data.index_location(), Ok)?;
+    let storage = place.storage(|| report::note("waiting for another indexer to finish"))?;
     let bar = progress::bytes("indexing", Some(0));
-    let mut indexer = Indexer::new(source, storage)
+    let mut indexer = Indexer::new(data.source()?, storage)
         .columns(args.column)
         .columns(args.more_columns)
+        .bounds(args.bounds)
+        .substrings(args.substring)
+        .exclude(&args.lake.exclude)
         .memory_budget(usize::try_from(u64::from(args.memory) << 20)?)
-        .threads(args.threads.map_or(threads, usize::from))
+        .threads(args.threads.map_or(data.threads(), usize::from))
         .rebuild(args.rebuild)
         .on_progress(move |now| {
             bar.update(|state| {
@@ -148,16 +89,27 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if let Some(expected) = args.false_candidates {
         indexer = indexer.false_candidates(expected);
     }
+    if let Some(bytes) = args.substring_length {
+        indexer = indexer.substring_length(bytes);
+    }
+    if let Some(files) = args.lake.files(&data)? {
+        indexer = indexer.files(files);
+    }
+    indexer = args.field_id.into_iter().fold(indexer, |indexer, (name, id)| indexer.field_id(name, id));
+    indexer = args.alias.into_iter().fold(indexer, |indexer, (name, other)| indexer.alias(name, other));
     let done = indexer.run().map_err(with_remedy)?;
     drop(indexer);
 
     for (path, cause) in &done.unreadable {
-        report::note(format_args!("{}: cannot be read, and stays a candidate: {cause}", full_name(path)));
+        report::note(format_args!(
+            "{}: cannot be read, and stays a candidate: {cause}",
+            data.full_name(path)
+        ));
     }
     for path in &done.hidden {
         report::note(format_args!(
             "{}: indexed, though it is hidden and some engines pass over it",
-            full_name(path)
+            data.full_name(path)
         ));
     }
     let mut out = io::stdout().lock();

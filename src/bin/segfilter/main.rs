@@ -16,6 +16,8 @@ mod catalog_files;
 mod exhaustion;
 mod files;
 mod keys;
+#[cfg(feature = "parquet")]
+mod lake;
 mod list;
 mod parquet_file;
 mod progress;

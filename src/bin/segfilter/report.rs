@@ -46,9 +46,13 @@ fn text(value: &Value) -> String {
         Value::Object(fields) => {
             let pairs = fields
                 .iter()
+                .filter(|(_, value)| {
+                    !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty())
+                })
                 .map(|(name, value)| format!("{} {}", printable(name.replace('_', " ")), text(value)));
             pairs.collect::<Vec<_>>().join(", ")
         }
+        Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join(" or "),
         other => printable(other),
     }
 }

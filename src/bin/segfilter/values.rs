@@ -30,7 +30,7 @@ impl Values {
     /// The condition that the list stands for, if there is a list.
     pub fn predicate(&self, index: &Index) -> Result<Option<Predicate>> {
         let (Some(path), Some(name)) = (&self.values_from, &self.column) else { return Ok(None) };
-        let types: Vec<_> = index.stored_types(name).filter(|&own| own != ColumnType::Null).collect();
+        let types: Vec<_> = index.member_types(name).filter(|&own| own != ColumnType::Null).collect();
         // If any file has text, spaces may matter. So they may if nothing is known of the column.
         let key_type = match types.iter().map(|&own| ValueType(own)).max_by_key(|own| own.is_text()) {
             Some(own) => KeyType::Column(own),
@@ -59,7 +59,7 @@ impl Values {
         if values.values.is_empty() {
             report::note(format_args!("{} has no values, so no row matches", list.name()));
         }
-        Ok(Some(Predicate::is_in(name, values.values)))
+        Ok(Some(index.any_of(name, values.values)))
     }
 }
 
