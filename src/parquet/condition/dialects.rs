@@ -1,17 +1,20 @@
 //! Where engines differ on the text of a condition itself: its strings, quotes and comments.
 
 use sqlparser::dialect::{ClickHouseDialect, DuckDbDialect};
+use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer, Whitespace};
 
-use super::syntax::not_sql;
+use super::syntax::{is_keyword, not_sql, without_spaces};
 use crate::error::{Error, Result};
 use crate::parquet::value::notation;
 
 /// One way of reading the text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
-    /// DuckDB 2 and Polars: a backslash is itself, and `''` is a quote.
+    /// DuckDB 2's: a backslash is itself, and `''` is a quote.
     Standard,
+    /// A string that is cast to a blob keeps its `\x61` as it is.
+    Polars,
     /// `X'61'` is the text `x61`.
     DuckDb1,
     /// Backslashes escape, `"a"` is a string, and `${name}` is replaced by a variable.
@@ -29,6 +32,10 @@ pub fn tokenize(sql: &str) -> Result<Vec<(Dialect, Tokens)>> {
     let has_backslash = sql.contains('\\');
     let dialects = [
         (Dialect::Standard, true),
+        (
+            Dialect::Polars,
+            has_backslash && ["BLOB", "BYTEA"].iter().any(|name| sql.to_ascii_uppercase().contains(name)),
+        ),
         (Dialect::DuckDb1, sql.contains("x'") || sql.contains("X'")),
         (Dialect::Spark, has_backslash || sql.contains('"') || sql.contains("${")),
         (Dialect::Spark3, sql.contains("''")),
@@ -42,15 +49,27 @@ pub fn tokenize(sql: &str) -> Result<Vec<(Dialect, Tokens)>> {
 
 fn tokenize_as(dialect: Dialect, sql: &str) -> Tokens {
     let mut tokens = match dialect {
-        Dialect::Standard | Dialect::DuckDb1 => Tokenizer::new(&DuckDbDialect, sql).tokenize_with_location(),
+        Dialect::Standard | Dialect::Polars | Dialect::DuckDb1 => {
+            Tokenizer::new(&DuckDbDialect, sql).tokenize_with_location()
+        }
         // This finds where strings with escapes end, and leaves their content to us.
         _ => Tokenizer::new(&ClickHouseDialect {}, sql).with_unescape(false).tokenize_with_location(),
     }
     .map_err(not_sql)?;
+    let words: Vec<_> = without_spaces(&tokens).collect();
+    let is_blob = |pair: &[&Token]| {
+        is_keyword(pair[0], Keyword::BLOB) && matches!(pair[1], Token::SingleQuotedString(_))
+    };
+    if !matches!(dialect, Dialect::Standard | Dialect::DuckDb1) && words.windows(2).any(is_blob) {
+        return Err(not_sql("only DuckDB has BLOB '…'"));
+    }
     for TokenWithSpan { token, .. } in &mut tokens {
         *token = match (dialect, &*token) {
             (Dialect::DuckDb1, Token::HexStringLiteral(digits)) => bytes(format!("x{digits}").as_bytes()),
-            (Dialect::Standard | Dialect::DuckDb1, _) => continue,
+            (Dialect::Polars, Token::SingleQuotedString(text)) if text.contains('\\') => {
+                bytes(text.as_bytes())
+            }
+            (Dialect::Standard | Dialect::Polars | Dialect::DuckDb1, _) => continue,
             (Dialect::Spark | Dialect::Spark3, Token::SingleQuotedString(raw)) if has_variable(raw) => {
                 // No condition prunes by a kind of string that is not read.
                 Token::NationalStringLiteral(raw.clone())

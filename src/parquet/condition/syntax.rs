@@ -33,7 +33,7 @@ pub fn parse<T: Send + 'static>(
     parser.join().unwrap_or_else(|_| Err(not_sql("the parser gave up on it")))
 }
 
-fn without_spaces(tokens: &[TokenWithSpan]) -> impl Iterator<Item = &Token> {
+pub fn without_spaces(tokens: &[TokenWithSpan]) -> impl Iterator<Item = &Token> {
     tokens.iter().map(|token| &token.token).filter(|token| !matches!(token, Token::Whitespace(_)))
 }
 

@@ -126,12 +126,11 @@ pub fn without_repetition(mut page: Page, max_level: i16) -> Result<Page> {
     Ok(page)
 }
 
-/// The part of a page that follows its levels, if that is byte arrays with a length before each.
+/// The part of a page that follows its levels, if that is byte arrays as they are.
 fn plain_byte_arrays(column: &ColumnDescriptor, page: &Page) -> Option<Bytes> {
+    let is_bytes = column.physical_type() == Physical::BYTE_ARRAY || fixed_len(column).is_some();
     let start = match *page {
-        _ if column.physical_type() != Physical::BYTE_ARRAY || page.encoding() != Encoding::PLAIN => {
-            return None;
-        }
+        _ if !is_bytes || page.encoding() != Encoding::PLAIN => return None,
         Page::DataPage { .. } if column.max_def_level() == 0 => 0,
         Page::DataPage { def_level_encoding: Encoding::RLE, ref buf, .. } => counted_len(buf)?,
         Page::DataPageV2 { def_levels_byte_len, rep_levels_byte_len, .. } => {
@@ -140,6 +139,11 @@ fn plain_byte_arrays(column: &ColumnDescriptor, page: &Page) -> Option<Bytes> {
         _ => return None,
     };
     (start <= page.buffer().len()).then(|| page.buffer().slice(start..))
+}
+
+fn fixed_len(column: &ColumnDescriptor) -> Option<usize> {
+    let is_fixed = column.physical_type() == Physical::FIXED_LEN_BYTE_ARRAY && column.type_length() > 0;
+    is_fixed.then(|| column.type_length() as usize)
 }
 
 /// The length of a four-byte count and of that many bytes after it, if they are all there.
@@ -154,21 +158,26 @@ fn cut_short() -> ParquetError {
     ParquetError::EOF("a page is cut short".into())
 }
 
-/// A column reader counts a reference to the page for each byte array, which takes longer than hashing it.
-/// So it is asked only how many values there are, by reading the page as integers: each has at least four bytes.
+/// A column reader counts a reference to the page for each byte array, which takes longer than hashing it, and
+/// refuses the spare bytes with which fastparquet ends a page. So it is asked only how many values there are,
+/// by reading the page as bits.
 fn byte_arrays_in_place(
     column: &ColumnDescriptor,
     page: Page,
     values: Bytes,
     column_type: ColumnType,
 ) -> Decoder<Values> {
-    let (mut placeholders, mut used) = (integers(column, vec![page]), 0);
+    let mut counter = decoder::<BoolType, _>(retyped(column, Physical::BOOLEAN), vec![page], |all| all.len());
+    let (fixed_len, mut used) = (fixed_len(column), 0);
     Box::new(move |most, levels| {
-        let (rows, placeholders) = placeholders(most, levels)?;
-        let mut ranges = Vec::with_capacity(placeholders.len());
-        for _ in placeholders {
-            let start = used + 4;
-            used += counted_len(&values[used..]).ok_or_else(cut_short)?;
+        let (rows, count) = counter(most, levels)?;
+        let mut ranges = Vec::with_capacity(count);
+        for _ in 0..count {
+            let (start, len) = match fixed_len {
+                Some(len) => (used, Some(len).filter(|&len| len <= values.len() - used)),
+                None => (used + 4, counted_len(&values[used..])),
+            };
+            used += len.ok_or_else(cut_short)?;
             ranges.push(start..used);
         }
         Ok((rows, interpret(Values::Bytes(values.clone(), ranges), column_type)))
@@ -177,10 +186,13 @@ fn byte_arrays_in_place(
 
 /// Decodes `pages` as if `column` held 32-bit integers, and gives those.
 pub fn integers(column: &ColumnDescriptor, pages: Vec<Page>) -> Decoder<Vec<u32>> {
-    let stored =
-        Type::primitive_type_builder("", Physical::INT32).build().expect("INT32 needs no annotation");
-    let column = ColumnDescriptor::new(stored.into(), column.max_def_level(), 0, column.path().clone());
-    decoder::<Int32Type, _>(column.into(), pages, |all| all.into_iter().map(i32::cast_unsigned).collect())
+    let unsigned = |all: Vec<i32>| all.into_iter().map(i32::cast_unsigned).collect();
+    decoder::<Int32Type, _>(retyped(column, Physical::INT32), pages, unsigned)
+}
+
+fn retyped(column: &ColumnDescriptor, physical: Physical) -> ColumnDescPtr {
+    let stored = Type::primitive_type_builder("", physical).build().expect("it needs no annotation");
+    ColumnDescriptor::new(stored.into(), column.max_def_level(), 0, column.path().clone()).into()
 }
 
 fn decoder<T: DataType, U>(

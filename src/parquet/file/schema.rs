@@ -185,6 +185,7 @@ fn stored_type(column: &ColumnDescriptor) -> StoredType {
         disputed_zone: matches!(column_type, ColumnType::Timestamp { .. })
             && column.logical_type_ref().is_none(),
         json: column.converted_type() == ConvertedType::JSON,
+        decimal: column.converted_type() == ConvertedType::DECIMAL,
         ..column_type.into()
     }
 }

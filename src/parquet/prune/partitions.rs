@@ -138,7 +138,9 @@ impl<'a> Matcher<'a> {
         let typed = match self.test {
             Test::IsNull => return is_null || types_of(text).is_none(),
             Test::IsNotNull => return true,
-            _ if is_null => return self.text(text) == Some(true),
+            _ if text == names::NULL_PARTITION => return self.text(text) == Some(true),
+            // To Polars these are text, which differs from any number.
+            _ if is_null => return self.text(text).unwrap_or(matches!(self.test, Test::Range(..))),
             _ => types_of(text),
         };
         let Some(typed) = typed else { return true };
@@ -170,6 +172,11 @@ impl<'a> Matcher<'a> {
     fn typed(&mut self, column_type: ColumnType, text: &str) -> bool {
         let is_a_day = |value: &&Literal| matches!(value, Literal::Date { .. });
         let compares_days = literals(self.test).iter().any(is_a_day);
+        let is_integer = |value: &&Literal| matches!(value, Literal::Integer(_) | Literal::Text(_));
+        let is_spelled_otherwise = column_type == DOUBLE
+            && matches!(self.test, Test::Range(..))
+            && !(literals(self.test).iter().all(is_integer)
+                && text.parse::<i128>().is_ok_and(|own| own.to_string() == text));
         let (Some(wanted), Some(mut place)) = (self.wanted(column_type), column_type.place(&text.into()))
         else {
             return true;
@@ -177,6 +184,10 @@ impl<'a> Matcher<'a> {
         // Text that is compared with a date is cut to its day.
         if column_type == TIMESTAMP && compares_days {
             place.below -= place.below.rem_euclid(NANOS_A_DAY / 1000);
+        }
+        // Polars finds that the text 007 differs from the number 7, and the text 7 from 7.0.
+        if is_spelled_otherwise {
+            (place.below, place.above) = (place.below - 1, place.above + 1);
         }
         let bounds = Bounds::between(Point::Ordinal(place.below), Point::Ordinal(place.above));
         wanted.may_match_unhashed(&bounds) || wanted.may_match_hashed(&bounds)

@@ -108,7 +108,13 @@ impl Wanted {
     /// For the files that have the column in `layout`.
     pub fn new(test: Test, layout: Layout, together: &Together) -> Result<Self, Reason> {
         let mut wanted = Self::default();
+        let is_empty = |value: &Literal| *value == Literal::from("") || *value == Literal::Bytes(Vec::new());
         let stored = match (layout, test) {
+            (Layout::List(_) | Layout::Map(..), Test::Contains(values))
+                if values.len() == 1 && is_empty(&values[0]) =>
+            {
+                return Err("DuckDB 1 finds the empty string in every list and map".into());
+            }
             (Layout::Generated, _) => {
                 wanted.unhashed.add(Interval::default());
                 return Ok(wanted);

@@ -61,10 +61,13 @@ impl Literal {
 /// Every reading of a literal that is not null, or `None` if they cannot be told.
 pub fn readings(stored: StoredType, context: Context, literal: &Literal) -> Option<Vec<Reading>> {
     let own = stored.column_type;
+    let is_text = matches!(literal, Literal::Text(_));
     match own {
         ColumnType::Null => Some(Vec::new()),
+        // Polars turns these into text to compare them with a string, and text is in another order.
+        _ if is_text && !context.is_equality && (stored.decimal || own == ColumnType::Boolean) => None,
         ColumnType::Boolean => Some(vec![between(own.place(literal)?, 0)]),
-        ColumnType::Number { scale, .. } => number(own, scale, context, literal),
+        ColumnType::Number { scale, .. } => number(stored, scale, context, literal),
         ColumnType::Float { precision } => float(precision, context, literal).map(|one| vec![one]),
         ColumnType::Text | ColumnType::Binary | ColumnType::Uuid => bytes(stored, literal),
         ColumnType::Time { .. } => {
@@ -92,7 +95,7 @@ fn narrowed(place: Neighbours, step: i128, slack: i128) -> Reading {
     between(Neighbours { below, above }, slack.saturating_add(step - 1))
 }
 
-fn number(own: ColumnType, scale: u8, context: Context, literal: &Literal) -> Option<Vec<Reading>> {
+fn number(stored: StoredType, scale: u8, context: Context, literal: &Literal) -> Option<Vec<Reading>> {
     let place = match *literal {
         Literal::Float(value) => {
             let scaled = Some(value * 10_f64.powi(scale.into())).filter(|scaled| scaled.abs() < 1e38)?;
@@ -101,12 +104,12 @@ fn number(own: ColumnType, scale: u8, context: Context, literal: &Literal) -> Op
             let error = i128::from(scale > 0);
             Neighbours { below: below - error, above: above + error }
         }
-        _ => own.place(literal)?,
+        _ => stored.column_type.place(literal)?,
     };
     // Spark compares a string with a decimal as doubles, and with an integer too if it has a point.
-    let is_decimal = !matches!(own, ColumnType::Number { whole: 3 | 5 | 10 | 19 | 20, scale: 0 });
+
     let as_doubles =
-        context.as_doubles || matches!(literal, Literal::Text(text) if is_decimal || text.contains('.'));
+        context.as_doubles || matches!(literal, Literal::Text(text) if stored.decimal || text.contains('.'));
     let slack = if as_doubles { place.above.abs() >> BITS_THROUGH_A_DOUBLE } else { 0 };
     let ColumnType::Number { scale: least_scale, .. } = context.narrowest else { return None };
     let mut step = 10_i128.pow(scale.saturating_sub(least_scale).into());

@@ -28,6 +28,9 @@ pub struct StoredType {
     /// The text is JSON, which ClickHouse parses before it compares.
     #[serde(default, skip_serializing_if = "is_false")]
     pub json: bool,
+    /// The numbers are decimals, even if they are whole. Engines compare those with strings in other ways.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub decimal: bool,
 }
 
 impl From<ColumnType> for StoredType {
@@ -40,6 +43,7 @@ impl From<ColumnType> for StoredType {
             julian: false,
             disputed_zone: false,
             json: false,
+            decimal: false,
         }
     }
 }

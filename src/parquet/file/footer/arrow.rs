@@ -27,26 +27,28 @@ fn review_field(field: Field, prefix: &str, schema: &mut Schema) -> Option<()> {
     schema.has(&name).then_some(())?;
     let own = children(field);
     let claim = match (field.type_type(), &own[..]) {
-        _ if !has_known_metadata(field) => return Some(schema.distrust(&name)),
+        _ if !has_known_metadata(field) => None,
         (Type::Struct_, _) => {
             let prefix = format!("{name}.");
             // A variant is a struct here, and in the file a group whose fields have no names of their own.
-            if own.iter().try_for_each(|&child| review_field(child, &prefix, schema)).is_none() {
-                schema.distrust(&name);
+            match own.iter().try_for_each(|&child| review_field(child, &prefix, schema)) {
+                Some(()) => return Some(()),
+                None => None,
             }
-            return Some(());
         }
         (
             Type::List | Type::LargeList | Type::FixedSizeList | Type::ListView | Type::LargeListView,
             &[element],
-        ) => Claim::List(element),
-        (Type::Map, &[entries]) => match children(entries)[..] {
-            [key, value] => Claim::Map(key, value),
-            _ => return Some(schema.distrust(&name)),
-        },
-        _ => Claim::Flat(field),
+        ) => Some(Claim::List(element)),
+        (Type::Map, &[entries]) => {
+            children(entries).try_into().ok().map(|[key, value]: [Field; 2]| Claim::Map(key, value))
+        }
+        _ => Some(Claim::Flat(field)),
     };
-    claim.check(&name, schema, agrees);
+    match claim {
+        Some(claim) => claim.check(&name, schema, agrees),
+        None => schema.distrust(&name),
+    }
     Some(())
 }
 

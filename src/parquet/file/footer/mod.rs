@@ -27,7 +27,10 @@ pub fn review(metadata: &FileMetaData, schema: &mut Schema) {
             spark::SCHEMA_KEY => json().and_then(|json| spark::review(&json, "", schema)),
             "geo" => json().and_then(|json| review_geometry(&json, schema)),
             // Hive's word for the Julian calendar.
-            "writer.date.proleptic" if value != "true" => Some(schema.amend_all(mark_julian)),
+            "writer.date.proleptic" if value != "true" => {
+                schema.amend_all(mark_julian);
+                continue;
+            }
             _ => (!key.starts_with("ARROW:") && !spark::is_unknown_key(key)).then_some(()),
         };
         if understood.is_none() {
