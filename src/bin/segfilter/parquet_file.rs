@@ -44,12 +44,7 @@ mod commands {
     /// Adds a column's values to `builder`, and records the column's type as its notation.
     pub fn add_column(file: &Path, column: Column, builder: &mut Builder<ColumnValues>) -> Result<()> {
         let (opened, name) = open(file, column)?;
-        let column_type = opened.add_column(&name, builder).map_err(about(file))?;
-        ensure!(
-            column_type != ColumnType::Opaque,
-            "{name:?} has {column_type}, so no filter can answer for it"
-        );
-        Ok(())
+        opened.add_column(&name, builder).map(drop).map_err(about(file))
     }
 
     /// Fails unless `filter`, which is of a column's values, holds every value of this column.
@@ -79,12 +74,18 @@ mod commands {
     pub fn as_hexadecimal(line: &[u8]) -> Option<Vec<u8>> {
         let digits: Vec<_> = line.iter().copied().filter(|&byte| byte != b'-').collect();
         let mut bytes = Vec::new();
-        keys::from_hex(&digits, &mut bytes).is_ok_and(|bytes| !bytes.is_empty()).then_some(bytes)
+        keys::from_hex(&digits, &mut bytes).is_ok_and(|_| !digits.is_empty()).then_some(bytes)
     }
 
     /// Calls `each` with the values of a list that is a Parquet file, without its nulls.
-    pub fn read_values(list: &List, _: impl FnMut(&[Literal]) -> Result<()>) -> Result<()> {
-        bail!("{}: a Parquet file cannot serve as this list", list.name())
+    pub fn read_values(list: &List, mut each: impl FnMut(&[Literal]) -> Result<()>) -> Result<()> {
+        let ((opened, name), mut outcome) = (open(list.path, list.column)?, Ok(()));
+        // The caller's error is kept as it is, so that a closed pipe is still known for one.
+        let read = opened.read_values(&name, |values| {
+            outcome = each(values);
+            if outcome.is_ok() { Ok(()) } else { Err(Error::Invalid("stopped".into())) }
+        });
+        outcome.and(read.map(drop).map_err(about(list.path)))
     }
 
     /// `read_values`, with each value as a line of the list would have it.
@@ -102,6 +103,10 @@ mod commands {
         );
         let text = match value {
             Literal::Text(text) => return Ok(text.as_bytes().into()),
+            // Bare digits would also be looked up as text.
+            Literal::Bytes(bytes) if key_type == KeyType::Column(ValueType(ColumnType::Binary)) => {
+                format!("0x{}", hex::encode(bytes))
+            }
             Literal::Bytes(bytes) if takes_hex => hex::encode(bytes),
             Literal::Uuid(bytes) if takes_hex => hex::encode(bytes),
             Literal::Bytes(bytes) => return Ok(bytes.into()),
@@ -135,7 +140,16 @@ mod commands {
     fn open(file: &Path, column: Column) -> Result<(ParquetFile, String)> {
         ensure!(file.as_os_str() != "-", "Parquet is read from its end, so it cannot be piped");
         let opened = ParquetFile::open(file).map_err(about(file))?;
-        Ok((opened, column.name().context("name the Parquet column with --column")?.into()))
+        let names = opened.column_names();
+        let place = column.find(&names).with_context(|| file.display().to_string())?;
+        let is_only = names.len() == 1 && matches!(column, Column::Only | Column::Likely(_));
+        let name = match (place.or(column.numbered(names.len())).or(is_only.then_some(0)), column) {
+            (Some(place), _) => names[place].clone(),
+            // The library says why it cannot be read: that it is missing, or a map.
+            (None, Column::Required(name) | Column::Preferred(name)) => name.into(),
+            (None, _) => return Err(column.missing(&names).context(file.display().to_string())),
+        };
+        Ok((opened, name))
     }
 
     fn about(file: &Path) -> impl Fn(Error) -> anyhow::Error {

@@ -29,7 +29,8 @@ pub fn parse<T: Send + 'static>(
     let stack = levels.clamp(4, MAX_DEPTH) * STACK_A_LEVEL;
     let parser = thread::Builder::new()
         .stack_size(stack)
-        .spawn(move || parse_tokens(for_the_parser(tokens)).map(|condition| convert(&condition)))?;
+        .spawn(move || parse_tokens(for_the_parser(tokens)).map(|condition| convert(&condition)))
+        .map_err(|cause| Error::external("starting a thread", cause))?;
     parser.join().unwrap_or_else(|_| Err(not_sql("the parser gave up on it")))
 }
 
