@@ -24,6 +24,7 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod builder;
+mod elias_fano;
 mod error;
 #[cfg(any(feature = "rocksdb", feature = "slatedb"))]
 mod faults;

@@ -1,21 +1,14 @@
 //! A block of the main key space: the pairs of one range of prefixes, in Elias-Fano code.
 //!
 //! A pair is the one number `prefix * slots + slot`, so no part of a bit is lost to a count of slots
-//! that is not a power of two. Its high part, the bucket, is stored in unary, and its low bits as they are.
-//! A byte for every 32 buckets marks where they start. That keeps a lookup so short that the CPU
-//! reaches the next one while this one waits for memory.
-
-use std::hint::select_unpredictable;
+//! that is not a power of two.
 
 use super::rice;
-use super::shape::{BUCKETS_PER_MARK, Shape, Space, WINDOW, mask};
+use super::shape::{Shape, Space};
 use crate::catalog::wire::CHECKSUM_LEN;
-use crate::kernel::{Lanes, for_each_hoisted, prefetch};
+use crate::elias_fano::{List, OVERREAD, mask};
+use crate::kernel::{Lanes, for_each_hoisted};
 
-/// Popular keys have moved these buckets further from their expected place than a mark can say.
-const NO_MARK: i8 = i8::MIN;
-/// Loads may reach this far past a block. The directory follows the last one, so the bytes exist.
-pub(super) const OVERREAD: u64 = 8;
 /// Only a popular key gives a block this many values, and then a counting sort takes too much memory.
 const SWOLLEN_BLOCK: usize = 1 << 16;
 
@@ -23,7 +16,8 @@ const SWOLLEN_BLOCK: usize = 1 << 16;
 #[derive(Clone, Copy)]
 pub(super) struct Block<'a> {
     shape: &'a Shape,
-    /// From the block's start to `OVERREAD` past its end.
+    /// From the block's start to `OVERREAD` past its end. The directory follows the last block, so
+    /// those bytes exist.
     pub bytes: &'a [u8],
     room: u64,
 }
@@ -35,43 +29,28 @@ impl<'a> Block<'a> {
         Some(Self { shape, bytes, room: shape.room(len)? })
     }
 
-    /// At least `WINDOW` bits.
     #[inline(always)]
-    fn bits_from(&self, bit: u64) -> Option<u64> {
-        let byte = usize::try_from(bit / 8).ok()?;
-        Some(u64::from_le_bytes(*self.bytes.get(byte..byte.wrapping_add(8))?.first_chunk()?) >> (bit % 8))
+    fn list(&self) -> List<'a> {
+        List { layout: &self.shape.layout, bytes: self.bytes, room: self.room }
     }
 
-    #[inline(always)]
-    fn low_at(&self, index: u64) -> u64 {
-        (self.shape.empty_bits + self.room).wrapping_add(index.wrapping_mul(self.shape.low_bits.into()))
-    }
-
-    /// Asks at once for every line that `find` is likely to read, so that the misses overlap.
+    /// Asks for the lines that `find` is likely to read.
     #[inline(always)]
     pub fn prefetch(&self, first: u64) {
-        let bucket = first >> self.shape.low_bits;
-        let mark = bucket / BUCKETS_PER_MARK;
-        let index = self.shape.expected_before(mark, self.room) + bucket % BUCKETS_PER_MARK;
-        let unary = self.shape.marks + (mark * BUCKETS_PER_MARK + index) / 8;
-        let low = self.low_at(index) / 8;
-        for byte in [mark, unary + 1, low.wrapping_sub(64), low, low + 64] {
-            prefetch(self.bytes, byte as usize);
-        }
+        self.list().prefetch(first);
     }
 
     /// Calls `found` with the slot of each pair whose prefix gave `first` in [`Shape::place`].
     #[inline(always)]
     pub fn find(&self, lanes: impl Lanes, first: u64, mut found: impl FnMut(u32)) -> Option<()> {
-        let (slots, low_bits) = (u64::from(self.shape.slots), self.shape.low_bits);
-        let bucket = first >> low_bits;
-        let mut bit = self.start_of(lanes, bucket)?;
-        let mut low_at = self.low_at(bit.wrapping_sub(8 * self.shape.marks + bucket));
+        let (list, slots, low_bits) = (self.list(), u64::from(self.shape.slots), self.shape.layout.low_bits);
+        let (mut bit, index) = list.start_of(lanes, first >> low_bits)?;
+        let mut low_at = list.low_at(index);
         // From the first value wanted to the first of the current bucket.
         let mut distance = (first & mask(low_bits)).wrapping_neg();
         loop {
-            if self.bits_from(bit)? & 1 == 1 {
-                let slot = distance.wrapping_add(self.bits_from(low_at)? & mask(low_bits));
+            if list.bits_from(bit)? & 1 == 1 {
+                let slot = distance.wrapping_add(list.bits_from(low_at)? & mask(low_bits));
                 if slot < slots {
                     found(slot as u32);
                 }
@@ -86,42 +65,21 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// Where a bucket starts in the unary part.
-    #[inline(always)]
-    fn start_of(&self, lanes: impl Lanes, bucket: u64) -> Option<u64> {
-        let mark = bucket / BUCKETS_PER_MARK;
-        let (mut bit, mut skip) = (8 * self.shape.marks, bucket);
-        let expected = bit + mark * BUCKETS_PER_MARK + self.shape.expected_before(mark, self.room);
-        match *self.bytes.get(mark as usize)? as i8 {
-            NO_MARK => std::hint::cold_path(),
-            offset => (bit, skip) = (expected.wrapping_add_signed(offset.into()), bucket % BUCKETS_PER_MARK),
-        }
-        loop {
-            // A zero ends a bucket, so these are the places at which one starts.
-            let starts = (!self.bits_from(bit)? & mask(WINDOW)) << 1 | 1;
-            let count = u64::from(starts.count_ones());
-            if skip < count {
-                return Some(bit + u64::from(lanes.nth_one(starts, skip as u32)));
-            }
-            std::hint::cold_path();
-            (bit, skip) = (bit + u64::from(WINDOW), skip - (count - 1));
-        }
-    }
-
     /// Calls `visit` with every pair's hash and slot.
     #[inline]
     pub fn decode(&self, number: u64, mut visit: impl FnMut(u64, u32)) -> Option<()> {
-        let unary_len = self.shape.buckets + self.room;
+        let (list, layout) = (self.list(), &self.shape.layout);
+        let unary_len = layout.buckets + self.room;
         let end = self.shape.values();
         let mut index = 0;
         for start in (0..unary_len).step_by(64) {
             let past_end = (start + 64).saturating_sub(unary_len);
-            let mut ones = self.bits_from(8 * self.shape.marks + start)? & u64::MAX >> past_end;
+            let mut ones = list.bits_from(list.unary_at() + start)? & u64::MAX >> past_end;
             while ones != 0 {
                 let bucket = start + u64::from(ones.trailing_zeros()) - index;
-                let low = self.bits_from(self.low_at(index))? & mask(self.shape.low_bits);
-                let value = bucket << self.shape.low_bits | low;
-                if bucket >= self.shape.buckets || index >= self.room || value >= end {
+                let low = list.bits_from(list.low_at(index))? & mask(layout.low_bits);
+                let value = bucket << layout.low_bits | low;
+                if bucket >= layout.buckets || index >= self.room || value >= end {
                     return None;
                 }
                 let (hash, slot) = self.shape.pair(number, value);
@@ -189,41 +147,12 @@ impl Encoder {
 
     /// A bucket's values may stay in any order, so one counting pass is all the sorting there is.
     fn encode_elias_fano(&mut self, shape: &Shape, values: &[u64], out: &mut Vec<u8>) {
-        let len = (shape.empty_bits + values.len() as u64 * u64::from(shape.low_bits + 1)).div_ceil(8);
-        let (start, room) = (out.len(), shape.room(len).unwrap_or(0));
-        out.resize(start + (len + OVERREAD) as usize, 0);
-        let (marks, bits) = out[start..].split_at_mut(shape.marks as usize);
-
-        let Shape { low_bits, buckets, .. } = *shape;
-        self.sort_by_bucket(values, buckets, low_bits);
-        let (sorted, bucket) = (&self.sorted[..], move |value: u64| (value >> low_bits) as usize);
-        for (number, mark) in marks.iter_mut().enumerate() {
-            let bucket_before = (number * BUCKETS_PER_MARK as usize).checked_sub(1);
-            let before = bucket_before.map_or(0, |bucket| i64::from(self.next_in_bucket[bucket]));
-            let offset = before - shape.expected_before(number as u64, room) as i64;
-            *mark = i8::try_from(offset).unwrap_or(NO_MARK) as u8;
-        }
-
-        let (mut word_at, mut word) = (0, 0_u64);
-        for_each_hoisted(
-            sorted,
-            #[inline(always)]
-            |index, value| {
-                let bit = bucket(value) + index;
-                word = select_unpredictable(bit / 64 == word_at, word, 0) | 1 << (bit % 64);
-                word_at = bit / 64;
-                bits[8 * word_at..8 * word_at + 8].copy_from_slice(&word.to_le_bytes());
-            },
-        );
-        let (mut byte, mut used) = (((buckets + room) / 8) as usize, ((buckets + room) % 8) as u32);
-        let mut word = u64::from(bits[byte]);
-        for &value in sorted {
-            word |= (value & mask(low_bits)) << used;
-            bits[byte..][..8].copy_from_slice(&word.to_le_bytes());
-            used += low_bits;
-            (byte, word, used) = (byte + used as usize / 8, word >> (used & !7), used % 8);
-        }
-        out.truncate(start + len as usize);
+        let layout = &shape.layout;
+        let room = shape.room(layout.len(values.len() as u64)).unwrap_or(0);
+        self.sort_by_bucket(values, layout.buckets, layout.low_bits);
+        let before =
+            |bucket: usize| bucket.checked_sub(1).map_or(0, |last| self.next_in_bucket[last] as usize);
+        layout.encode(&self.sorted, room, before, out);
     }
 }
 

@@ -32,7 +32,7 @@ impl Header {
             (self.version, 2),
             (self.shape.prefix_bits.into(), 1),
             (self.shape.inner_bits.into(), 1),
-            (self.shape.low_bits.into(), 1),
+            (self.shape.layout.low_bits.into(), 1),
             (self.shape.space as u64, 1),
             (0, 2),
             (self.shape.slots.into(), 4),
@@ -73,8 +73,8 @@ impl Header {
 
     /// Fails unless all that the header promises can fit, which bounds every count by the file's size.
     pub fn check_file_len(&self, len: u64) -> Result<()> {
-        let bits = u128::from(self.pairs) * u128::from(self.shape.low_bits + 1)
-            + u128::from(self.shape.blocks()) * u128::from(self.shape.empty_bits);
+        let bits = u128::from(self.pairs) * u128::from(self.shape.layout.low_bits + 1)
+            + u128::from(self.shape.blocks()) * u128::from(self.shape.layout.empty_bits);
         let least = u128::from(self.blocks_start() + self.directory_len()) + bits / 8;
         let counts_start = if self.has_id_pages() { IdPages::of(self).end() } else { HEADER_LEN as u64 };
         let least_blocks_start = counts_start + u64::from(self.shape.slots);

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
-use super::block::{Block, OVERREAD};
+use super::block::Block;
 use super::header::{Header, OFFSET_LEN};
 use super::rice;
 use super::shape::Space;
@@ -12,6 +12,7 @@ use super::table::{IDS_PER_PAGE, IdPages, SegmentTable};
 use crate::catalog::file::{StoredFile, once};
 use crate::catalog::storage::Storage;
 use crate::catalog::wire::{self, damaged};
+use crate::elias_fano::OVERREAD;
 use crate::error::{Error, Result};
 use crate::kernel::{Lanes, Portable, prefetch};
 

@@ -3,8 +3,9 @@
 //! It must be decoded from its start, and in return is nearly as small as a block can be. Each group of
 //! gaps has a parameter of its own, so a hash that is in most segments costs about a bit in each.
 
-use super::shape::{Shape, WINDOW, mask};
+use super::shape::Shape;
 use crate::catalog::wire::{self, Cursor};
+use crate::elias_fano::{WINDOW, mask};
 
 const GROUP_LEN: usize = 64;
 const PARAMETER_BITS: u32 = 6;

@@ -1,12 +1,10 @@
 //! A run's geometry: how it cuts hashes up, and what that makes of a block.
 
 use crate::catalog::sizing::PREFIX_BITS;
+use crate::elias_fano::{Layout, WINDOW, mask};
 use crate::key::mix::scale;
 
 pub(in crate::catalog) const MAX_SLOTS: u32 = 1 << 28;
-/// The bits that one unaligned 8-byte load always holds.
-pub(super) const WINDOW: u32 = 56;
-pub(super) const BUCKETS_PER_MARK: u64 = 32;
 /// Blocks average from this many pairs to twice as many, which share 9 bytes of offset and checksum.
 const LEAST_MEAN_PAIRS: u64 = 512;
 /// Coarse keys are for size more than for speed, so more of them share those bytes.
@@ -33,16 +31,9 @@ pub(in crate::catalog) struct Shape {
     pub prefix_bits: u32,
     /// The last bits of the prefix, which are stored in the block that the others choose.
     pub inner_bits: u32,
-    /// This, and the fields after `slots`, mean nothing in a run of coarse keys.
-    pub low_bits: u32,
     pub slots: u32,
-    // The rest follows from those, and is worked out once.
-    pub(super) buckets: u64,
-    pub(super) marks: u64,
-    /// The length of a block that holds no pair.
-    pub(super) empty_bits: u64,
-    /// The share of a block's buckets that a mark stands for, in units of 2^-32.
-    mark_share: u64,
+    /// This and the next field mean nothing in a run of coarse keys.
+    pub layout: Layout,
     /// Twice a count of bits, scaled by this, is that count over the bits of a pair.
     pair_reciprocal: u64,
 }
@@ -73,17 +64,12 @@ impl Shape {
             Space::Main => (u64::from(slots) << inner_bits).div_ceil(1 << low_bits),
             Space::Coarse => 1,
         })?;
-        let marks = buckets.div_ceil(BUCKETS_PER_MARK);
         (buckets <= MAX_BUCKETS).then(|| Self {
             space,
             prefix_bits,
             inner_bits,
-            low_bits,
             slots,
-            buckets,
-            marks,
-            empty_bits: 8 * marks + buckets,
-            mark_share: (BUCKETS_PER_MARK << 32) / buckets,
+            layout: Layout::new(low_bits, buckets),
             pair_reciprocal: (1_u64 << 63).div_ceil(u64::from(low_bits) + 1),
         })
     }
@@ -114,18 +100,7 @@ impl Shape {
     /// How many pairs a block of `len` bytes has room for. Its low bits start after that many ones.
     #[inline(always)]
     pub(super) fn room(&self, len: u64) -> Option<u64> {
-        let bits = len.wrapping_mul(8).wrapping_sub(self.empty_bits);
+        let bits = len.wrapping_mul(8).wrapping_sub(self.layout.empty_bits);
         (bits.cast_signed() >= 0).then(|| scale(2 * bits, self.pair_reciprocal).0)
     }
-
-    /// How many of a block's pairs would come before a mark's buckets if all were spread evenly.
-    #[inline(always)]
-    pub(super) fn expected_before(&self, mark: u64, room: u64) -> u64 {
-        (mark * self.mark_share).wrapping_mul(room) >> 32
-    }
-}
-
-#[inline(always)]
-pub(super) const fn mask(bits: u32) -> u64 {
-    !(u64::MAX << bits)
 }

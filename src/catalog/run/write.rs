@@ -92,7 +92,7 @@ impl Stripe {
         }
         pairs.fill(self)?;
         let mut out = Encoded::default();
-        out.bytes.reserve(self.blocks.len() * room * (self.shape.low_bits as usize + 3) / 8);
+        out.bytes.reserve(self.blocks.len() * room * (self.shape.layout.low_bits as usize + 3) / 8);
         for (values, number) in self.blocks.iter().zip(self.first_block..) {
             let start = out.bytes.len();
             self.encoder.encode(&self.shape, values, &mut out.bytes);
