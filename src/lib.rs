@@ -50,6 +50,7 @@ pub mod mutable;
 pub mod object_store;
 #[cfg(feature = "parquet")]
 pub mod parquet;
+pub mod range;
 #[cfg(feature = "rocksdb")]
 pub mod rocksdb;
 #[cfg(feature = "slatedb")]

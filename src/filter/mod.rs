@@ -10,7 +10,7 @@ use std::path::Path;
 
 pub use inspection::{Checksum, Inspection};
 pub use open::OpenOptions;
-use pinned::Pinned;
+pub(crate) use pinned::Pinned;
 
 use crate::error::{Error, Result};
 use crate::format::atomic::{self, Access};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 /// `AsRef` may return another slice each time, so it is asked once and its owner is never used again.
 #[derive(Clone)]
-pub(super) struct Pinned<'a> {
+pub(crate) struct Pinned<'a> {
     bytes: NonNull<[u8]>,
     _owner: Arc<dyn Send + Sync + 'a>,
 }
