@@ -60,12 +60,17 @@ impl RemoteFolder {
     /// Opens a URL such as `s3://bucket/folder`, with the settings that `object_store` takes from the
     /// environment (`AWS_*`, `GOOGLE_*` and `AZURE_*`). It makes no request.
     pub fn from_url(url: &str) -> Result<Self> {
+        Self::from_url_with(url, [])
+    }
+
+    /// [`from_url`](Self::from_url), with settings such as `aws_endpoint` that override the environment's.
+    pub fn from_url_with(url: &str, settings: impl IntoIterator<Item = (String, String)>) -> Result<Self> {
         let parsed = parse(url)?;
         if parsed.scheme() == "file" {
             return Err(Error::Invalid(format!("{url:?} is a local folder: give its path")));
         }
-        let (store, _) =
-            ::object_store::parse_url_opts(&parsed, settings_in_environment()).map_err(failed)?;
+        let (store, _) = ::object_store::parse_url_opts(&parsed, settings_in_environment().chain(settings))
+            .map_err(failed)?;
         Self::new(store.into(), url)
     }
 
