@@ -41,9 +41,10 @@ fn the_file_table_is_as_specified() {
     let len = usize::from(body[0] & 0x7F) + 128 * usize::from(body[1]);
     let (head, entries) = body[2..].split_at(len);
     let columns = json!([{"name": "id", "values": true, "substrings": false}]);
+    let schema = serde_json::from_slice::<Value>(head).unwrap()["shapes"][0]["schema"].as_u64().unwrap();
     let wanted = json!({
         "settings": {"columns": columns, "substring_length": 16, "excluded": []},
-        "shapes": [{"columns": [{"name": "id", "layout": {"flat": {"type": 0x34C0, "required": true}}}]}],
+        "shapes": [{"columns": [{"name": "id", "layout": {"flat": {"type": 0x34C0, "required": true}}}], "schema": schema}],
         "bounds_ends": [17],
     });
     assert_eq!(serde_json::from_slice::<Value>(head).unwrap(), wanted);

@@ -4,10 +4,12 @@
 mod damage;
 mod faults;
 mod format;
+mod outline;
 mod predicates;
 #[cfg(feature = "cli")]
 #[path = "../cli/scarcity.rs"]
 mod scarcity;
+mod shards;
 mod single_file;
 mod support;
 mod types;

@@ -2,6 +2,7 @@
 
 mod convert;
 mod dialects;
+mod exact;
 mod operands;
 pub(super) mod predicate;
 mod syntax;

@@ -1,10 +1,12 @@
 //! Finds columns in one file's schema.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::ops::Range;
 
 use parquet::basic::{ConvertedType, Repetition, Type as Physical};
 use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor, Type};
+use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::error::{Error, Result};
 use crate::parquet::source::names::{fold, quoted};
@@ -43,15 +45,23 @@ pub struct Schema {
     fields: Vec<Field>,
     /// The positions of the fields that answer to each folded name.
     named: HashMap<String, Vec<usize>>,
+    /// A hash of every chunk's path and type, short enough for any reader of JSON.
+    pub digest: u64,
 }
 
 impl Schema {
     pub fn new(descriptor: &SchemaDescriptor, null_leaves: &[usize]) -> Self {
-        let (mut schema, mut leaf) = (Self { fields: Vec::new(), named: HashMap::new() }, 0);
         let stored = |leaf: usize| match null_leaves.contains(&leaf) {
             true => ColumnType::Null.into(),
             false => stored_type(&descriptor.column(leaf)),
         };
+        let mut digest = Xxh3Default::new();
+        for (leaf, column) in descriptor.columns().iter().enumerate() {
+            (column.path().parts(), column.max_rep_level(), column.type_length(), stored(leaf))
+                .hash(&mut digest);
+        }
+        let (mut schema, mut leaf) =
+            (Self { fields: Vec::new(), named: HashMap::new(), digest: digest.digest() >> 11 }, 0);
         let top = descriptor.root_schema().get_fields();
         // Depth first, which is the order of the chunks. Below a list or a map there is no prefix.
         let mut pending: Vec<(&Type, _)> =

@@ -1,12 +1,19 @@
 //! Makes an index, and brings it up to date.
 
+pub mod sharded;
+
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use sharded::Shards;
 
 use super::find_column::find_columns;
+use super::ingest::check_not_stopped;
 use super::options::{Options, Request};
 use super::refresh::{Old, Refresh};
+use super::shard::Merged;
 use super::table::{Content, Settings, Table};
 use crate::catalog::{Catalog, Commit, Storage, Update, UpdateOptions};
 use crate::error::{Error, Result};
@@ -41,6 +48,16 @@ pub struct Indexer {
     false_candidates: Option<f64>,
     afresh: bool,
     on_progress: Arc<dyn Fn(Progress) + Send + Sync>,
+    stop: Arc<AtomicBool>,
+    shards: Option<Shards>,
+}
+
+/// What a run is to index.
+struct Plan<'a> {
+    settings: Settings,
+    target: f64,
+    reusable: Option<Old<'a>>,
+    files: Vec<SourceFile>,
 }
 
 /// How far a run has come, in bytes of the files that it has to read. A rebuild starts the count again.
@@ -107,6 +124,8 @@ impl Indexer {
             false_candidates: None,
             afresh: false,
             on_progress: Arc::new(|_| {}),
+            stop: Arc::default(),
+            shards: None,
         }
     }
 
@@ -195,10 +214,21 @@ impl Indexer {
         self
     }
 
+    /// Makes a run fail soon after `flag` is set, with [`std::io::ErrorKind::Interrupted`], unless it is
+    /// committing by then.
+    pub fn stop_on(mut self, flag: Arc<AtomicBool>) -> Self {
+        self.stop = flag;
+        self
+    }
+
+    /// Whether the index expects more false candidates than it was made for.
+    pub fn is_outgrown(&self) -> Result<bool> {
+        Ok(Catalog::open_in(&*self.storage)?.is_some_and(|catalog| catalog.is_outgrown()))
+    }
+
     /// Brings the index up to date. A failure leaves it as it was.
     pub fn run(&self) -> Result<IndexReport> {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.thread_count()).build();
-        let pool = pool.map_err(|cause| Error::external("threads", cause))?;
+        let pool = self.pool()?;
         for _ in 0..ATTEMPTS {
             if let Some(report) = pool.install(|| self.attempt())? {
                 return Ok(report);
@@ -207,6 +237,11 @@ impl Indexer {
         Err(Error::Conflict(format!(
             "other indexers committed first {ATTEMPTS} times in a row: their work stands, so run this again later"
         )))
+    }
+
+    fn pool(&self) -> Result<rayon::ThreadPool> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.thread_count()).build();
+        pool.map_err(|cause| Error::external("threads", cause))
     }
 
     fn thread_count(&self) -> usize {
@@ -219,11 +254,7 @@ impl Indexer {
         self.memory.saturating_sub(others).max(self.memory / 8).max(1 << 20)
     }
 
-    /// `None` if another indexer committed first.
-    fn attempt(&self) -> Result<Option<IndexReport>> {
-        // Looking before taking the lock means that a mistake leaves no empty index behind.
-        let before = self.existing()?;
-        let old = before.as_ref().map(|(catalog, table)| Old { catalog, table });
+    fn plan<'a>(&self, old: Option<Old<'a>>, replaces_all: bool) -> Result<Plan<'a>> {
         let remembered = old.filter(|_| !(self.afresh && self.options.names_columns()));
         let remembered = remembered.map_or_else(Settings::default, |old| old.table.head.settings.clone());
         let mut settings = self.options.apply(&remembered)?;
@@ -231,15 +262,25 @@ impl Indexer {
         let target = self.false_candidates.or(old_target).unwrap_or(DEFAULT_FALSE_CANDIDATES);
         let reusable = old.filter(|old| {
             let has_substrings = settings.columns.iter().any(|column| column.substrings);
-            !(self.afresh || old.table.is_v1)
+            !(self.afresh || replaces_all || old.table.is_v1)
                 && settings.columns == remembered.columns
                 && (settings.substring_length == remembered.substring_length || !has_substrings)
                 && Some(target) == old_target
         });
-        let mut files = self.data_files(&settings, reusable)?;
+        let files = self.data_files(&settings, reusable)?;
         let changed =
             settings.columns.iter_mut().zip(0..).filter(|(new, at)| remembered.columns.get(*at) != Some(new));
         find_columns(&self.source, &files, changed.map(|(column, _)| column))?;
+        Ok(Plan { settings, target, reusable, files })
+    }
+
+    /// `None` if another indexer committed first.
+    fn attempt(&self) -> Result<Option<IndexReport>> {
+        // Looking before taking the lock means that a mistake leaves no empty index behind.
+        let before = self.existing()?;
+        let old = before.as_ref().map(|(catalog, table)| Old { catalog, table });
+        let replaces_all = self.shards.as_ref().is_some_and(|shards| shards.replace_all);
+        let Plan { settings, target, reusable, mut files } = self.plan(old, replaces_all)?;
 
         let mut update = self.begin(target, files.len())?;
         let seen = old.map(|old| (old.catalog.generation(), old.catalog.attachment()));
@@ -249,8 +290,8 @@ impl Indexer {
         let mut refreshed = None;
         if let Some(old) = reusable {
             old.catalog.verify_checksums()?;
-            refreshed = Some(self.refresh(&settings, &files).run(&mut update, Some(old))?)
-                .filter(|(_, report)| report.indexed == 0 || !update.is_outgrown());
+            refreshed = Some(self.apply(&settings, &files, &mut update, Some(old))?)
+                .filter(|(_, report)| report.indexed == 0 || self.shards.is_some() || !update.is_outgrown());
         }
         let rebuilt = old.is_some() && refreshed.is_none();
         let (table, mut report) = match refreshed {
@@ -260,7 +301,7 @@ impl Indexer {
                     files = self.data_files(&settings, None)?;
                 }
                 update.clear();
-                self.refresh(&settings, &files).run(&mut update, None)?
+                self.apply(&settings, &files, &mut update, None)?
             }
         };
         drop(files);
@@ -270,6 +311,7 @@ impl Indexer {
 
         update.set_attachment(table.to_bytes()?);
         drop(table);
+        check_not_stopped(&self.stop)?;
         let Commit::Done(catalog) = update.try_commit()? else { return Ok(None) };
         report.row_groups = catalog.segment_count();
         report.size = catalog.size();
@@ -294,16 +336,46 @@ impl Indexer {
         }
     }
 
-    fn refresh<'a>(&'a self, settings: &'a Settings, files: &'a [SourceFile]) -> Refresh<'a> {
+    fn apply(
+        &self,
+        settings: &Settings,
+        files: &[SourceFile],
+        update: &mut Update<IndexedColumns>,
+        old: Option<Old>,
+    ) -> Result<(Table, IndexReport)> {
+        let shards = self.shards.as_ref().map_or(&[][..], |shards| &shards.catalogs);
+        let merged =
+            Merged::new(shards, update, (settings, files, self.files.is_some()), old.map(|old| old.table))?;
+        self.refresh(settings, files, &merged).run(update, old)
+    }
+
+    fn refresh<'a>(
+        &'a self,
+        settings: &'a Settings,
+        files: &'a [SourceFile],
+        merged: &'a Merged,
+    ) -> Refresh<'a> {
         let is_given = self.files.is_some();
-        Refresh { source: &self.source, settings, files, is_given, on_progress: &*self.on_progress }
+        Refresh {
+            source: &self.source,
+            settings,
+            files,
+            is_given,
+            on_progress: &*self.on_progress,
+            stop: &self.stop,
+            merged,
+        }
+    }
+
+    fn update_options(&self, false_candidates: f64, files: usize) -> UpdateOptions {
+        UpdateOptions::default()
+            .memory_budget(self.catalog_memory(files))
+            .threads(self.thread_count())
+            .false_candidates(false_candidates)
     }
 
     fn begin(&self, false_candidates: f64, files: usize) -> Result<Update<IndexedColumns>> {
-        let options = UpdateOptions::default()
-            .memory_budget(self.catalog_memory(files))
-            .threads(self.thread_count())
-            .false_candidates(false_candidates);
+        let options = self.update_options(false_candidates, files);
         if self.afresh {
             options.begin_afresh(self.storage.clone())
         } else {

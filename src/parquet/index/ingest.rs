@@ -1,9 +1,9 @@
 //! Reads one file into an update of the catalog.
 
 use std::hash::Hash;
-use std::iter;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::{io, iter};
 
 use percent_encoding::percent_decode_str;
 use rayon::prelude::*;
@@ -44,6 +44,7 @@ pub struct Ingest<'a> {
     pub settings: &'a Settings,
     pub shapes: Mutex<Shapes>,
     pub next_segment: AtomicU64,
+    pub stop: &'a AtomicBool,
     /// Told of each share of a file's bytes that has been dealt with.
     pub advance: &'a (dyn Fn(u64) + Sync),
 }
@@ -63,6 +64,7 @@ impl Ingest<'_> {
     ///
     /// An error ends the run. What is wrong with just this file is an [`Ingested::Unreadable`].
     pub fn file(&self, file: &SourceFile, known: Option<u128>) -> Result<Ingested> {
+        check_not_stopped(self.stop)?;
         let left = AtomicU64::new(file.size);
         let advance = |bytes| {
             left.fetch_sub(bytes, Ordering::Relaxed);
@@ -100,6 +102,7 @@ impl Ingest<'_> {
         let row_groups = opened.data.metadata.num_row_groups() as u32;
         let first = self.next_segment.fetch_add(row_groups.into(), Ordering::Relaxed);
         let read = (0..row_groups).into_par_iter().map(|number| {
+            check_not_stopped(self.stop).map_err(Failure::OfTheRun)?;
             let mut row_group = RowGroup::new(&opened.data, number as usize, self.settings, &opened.fields);
             row_group.add_to(self.update, first + u64::from(number))?;
             advance(file.size / u64::from(row_groups));
@@ -125,6 +128,13 @@ impl Ingest<'_> {
             digest,
             bounds: bounds.into(),
         })
+    }
+}
+
+pub fn check_not_stopped(stop: &AtomicBool) -> Result<()> {
+    match stop.load(Ordering::Relaxed) {
+        true => Err(io::Error::new(io::ErrorKind::Interrupted, "indexing was stopped").into()),
+        false => Ok(()),
     }
 }
 

@@ -9,6 +9,7 @@ mod options;
 pub(super) mod refresh;
 mod row_group;
 pub(super) mod shape;
+mod shard;
 pub(super) mod summary;
 pub(super) mod table;
 pub(super) mod table_v1;

@@ -1,6 +1,6 @@
 //! Changes an index from holding the files that it has to holding those that are there now.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::prelude::*;
@@ -9,6 +9,7 @@ use super::bounds;
 use super::indexer::{IndexReport, Progress};
 use super::ingest::{Ingest, Ingested};
 use super::shape::Shapes;
+use super::shard::Merged;
 use super::table::{self, Content, Head, Settings, Table};
 use crate::catalog::wire::{Cursor, damaged, put_string};
 use crate::catalog::{Catalog, Update};
@@ -27,6 +28,9 @@ pub struct Refresh<'a> {
     /// Whether the files were given as immutable data files, and not listed.
     pub is_given: bool,
     pub on_progress: &'a (dyn Fn(Progress) + Send + Sync),
+    pub stop: &'a AtomicBool,
+    /// Files that have been read elsewhere.
+    pub merged: &'a Merged,
 }
 
 /// The index as it was, where it is still of use.
@@ -130,7 +134,7 @@ impl Refresh<'_> {
     }
 
     /// Reads each file whose entry is not current, on all threads. It also returns the shapes of those.
-    fn read(
+    pub fn read(
         &self,
         update: &Update<IndexedColumns>,
         old: &Table,
@@ -147,13 +151,8 @@ impl Refresh<'_> {
             update,
             settings: self.settings,
             shapes: Mutex::default(),
-            next_segment: old
-                .entries()
-                .iter()
-                .map(|entry| entry.content.segments().end)
-                .max()
-                .unwrap_or(0)
-                .into(),
+            next_segment: old.next_segment().max(self.merged.next_segment).into(),
+            stop: self.stop,
             advance: &|bytes| {
                 (self.on_progress)(Progress { done: done.fetch_add(bytes, Ordering::Relaxed) + bytes, total })
             },
@@ -162,7 +161,10 @@ impl Refresh<'_> {
         outcomes.par_iter_mut().zip(self.files).zip(entries).try_for_each(|((outcome, file), entry)| {
             if is_stale(file, entry) {
                 let indexed = entry.filter(|&entry| old.entries()[entry].content.shape().is_some());
-                *outcome = Some(ingest.file(file, indexed.map(|entry| old_digests[entry]))?);
+                *outcome = match self.merged.outcome(file, &ingest.shapes) {
+                    None => Some(ingest.file(file, indexed.map(|entry| old_digests[entry]))?),
+                    merged => merged,
+                };
             }
             Ok::<_, Error>(())
         })?;

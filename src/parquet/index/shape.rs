@@ -25,6 +25,8 @@ pub struct Shape {
     /// The folded partition columns that the file also stores, unless it stores just its folder's value.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub contradicts: Vec<String>,
+    /// A hash of the names and types of all its columns, so that one file of a shape shows the schema of all.
+    pub schema: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -57,6 +59,7 @@ impl Shape {
             ids: sorted(schema.fields().iter().filter_map(|field| field.id)),
             roots: sorted(schema.fields().iter().flat_map(roots).flatten()),
             contradicts: sorted(keys.filter(|key| schema.has(key))),
+            schema: schema.digest,
         };
         Ok((shape, fields))
     }

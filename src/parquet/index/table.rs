@@ -147,6 +147,11 @@ impl Table {
         self.row_groups
     }
 
+    /// No segment is this high.
+    pub fn next_segment(&self) -> u64 {
+        self.entries.iter().map(|entry| entry.content.segments().end).max().unwrap_or(0)
+    }
+
     pub fn path(&self, entry: usize) -> &str {
         let start = entry.checked_sub(1).map_or(0, |before| self.entries[before].path_end);
         &self.paths[start..self.entries[entry].path_end]

@@ -4,6 +4,7 @@ mod column;
 mod evaluate;
 mod exact;
 mod open;
+pub(super) mod outline;
 mod partitions;
 pub(super) mod report;
 mod survey;
@@ -191,8 +192,12 @@ impl Index {
         let paths: Vec<_> =
             paths.into_iter().map(|path| format!("{}{}", self.part.1, path.as_ref())).collect();
         let files = given_data(&*self.source, &paths, |path| self.table.has_indexed(path))?;
-        Ok(Self {
-            given: Some(self.survey(files, true)?.into()),
+        Ok(self.covering(self.survey(files, true)?.into()))
+    }
+
+    fn covering(&self, listing: Arc<Listing>) -> Self {
+        Self {
+            given: Some(listing),
             source: self.source.clone(),
             part: self.part.clone(),
             catalog: self.catalog.clone(),
@@ -201,7 +206,7 @@ impl Index {
             positions: self.positions.clone(),
             bounds: self.bounds.clone(),
             excluded: Vec::new(),
-        })
+        }
     }
 
     /// Lists the folder, and returns the files and row groups that `predicate` may match.
