@@ -15,6 +15,7 @@ step tests/install_s3_server.sh "$target"
 [[ -x $target/venv/bin/pip ]] || step python3 -m venv "$target/venv"
 export PATH=$target/venv/bin:$target/bin:$PATH
 step pip install --quiet --disable-pip-version-check --requirement tests/requirements.txt
+step tests/install_duckdb1.sh "$target"
 
 step cargo fmt --check
 step ruff format --check --exclude '*.md'
@@ -31,5 +32,5 @@ for example in lsm catalog bit_store parquet rocksdb slatedb datafusion object_s
     step "$target/debug/examples/$example"
 done
 step python formats/read_bloom.py
-SEGFILTER=$target/debug/segfilter step pytest --quiet
+SEGFILTER=$target/debug/segfilter SEGFILTER_DUCKDB1=$target/duckdb1/bin/python step pytest --quiet
 echo "== [${SECONDS}s] all passed"

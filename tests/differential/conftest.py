@@ -1,48 +1,21 @@
-"""Runs the tool that the environment variable SEGFILTER names."""
+"""The tests take their programs from environment variables.
 
-import json
+- SEGFILTER: the tool.
+- SEGFILTER_DUCKDB1: a Python that has DuckDB 1.x, as `tests/install_duckdb1.sh` makes one.
+- SEGFILTER_SLOW_ENGINES: if set, Spark and ClickHouse take part. `tests/slow_engines.sh` sets it.
+- SEGFILTER_SEEDS: how many times the seeded tests are repeated with other data, 1 by default.
+"""
+
 import os
-import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
+pytest.register_assert_rewrite("lake", "judge")
 
-class Lake:
-    """A data folder, and the tool run on it."""
-
-    def __init__(self, data):
-        self.data = data
-        data.mkdir()
-
-    def path(self, name):
-        path = self.data / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return path
-
-    def write(self, name, columns, **options):
-        pq.write_table(pa.table(columns), self.path(name), **options)
-
-    def run(self, *arguments, status=0, stdin=None):
-        command = ["segfilter", *map(str, arguments)]
-        done = subprocess.run(command, input=stdin, capture_output=True, text=True, check=False)
-        assert done.returncode == status, (command, done.stderr)
-        return done
-
-    def index(self, *columns):
-        """So precisely that a test meets no false candidate."""
-        return self.run(
-            "index", self.data, "--false-candidates", "1e-7", *(f"--column={name}" for name in columns)
-        )
-
-    def kept(self, where):
-        """The (file, row group) pairs that survive."""
-        files = json.loads(self.run("prune", self.data, "--json", f"--where={where}").stdout)
-        return {
-            (str(Path(f["path"]).relative_to(self.data)), group) for f in files for group in f["row_groups"]
-        }
+from engines import start
+from lake import Lake
 
 
 @pytest.fixture
@@ -51,3 +24,24 @@ def lake(tmp_path, monkeypatch):
     (tmp_path / "bin/segfilter").symlink_to(Path(os.environ["SEGFILTER"]).resolve(strict=True))
     monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
     return Lake(tmp_path / "data")
+
+
+@pytest.fixture(scope="session")
+def engines(tmp_path_factory):
+    with ExitStack() as stack:
+        yield start(stack, tmp_path_factory.mktemp("engines"))
+
+
+@pytest.fixture
+def spark(engines):
+    return engines.get("spark") or pytest.skip("tests/slow_engines.sh runs Spark")
+
+
+@pytest.fixture
+def clickhouse(engines):
+    return engines.get("clickhouse") or pytest.skip("tests/slow_engines.sh runs ClickHouse")
+
+
+@pytest.fixture(params=range(int(os.environ.get("SEGFILTER_SEEDS", "1"))))
+def seed(request):
+    return request.param

@@ -5,6 +5,7 @@ import json
 
 import duckdb
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 
 def test_prune_prints_paths_and_explains(lake):
@@ -28,7 +29,7 @@ def test_prune_prints_paths_and_explains(lake):
     assert '"di" is not indexed' in prune("di = 'y'")[1]
     assert prune("id = 'y' AND n > 1", "--explain")[1].splitlines() == [
         "segfilter: id = 'y': leaves 1 row group",
-        "segfilter: n > 1: keeps everything: only =, IN and IS NULL between a column and plain literals prune",
+        'segfilter: n > 1: keeps everything: "n" is not indexed; the index has "id"',
         "segfilter: kept 1 of 2 files and 1 of 3 row groups; pruned 2 row groups",
     ]
     lake.write("c.parquet", {"id": ["w"]})
@@ -45,9 +46,11 @@ def test_values_from_a_file(lake, tmp_path):
     assert json.loads(lake.run(*command, "-", "--where", "id = 100", stdin=values).stdout)[0][
         "row_groups"
     ] == [1]
-    inexact = lake.run(*command, "-", stdin="1\n1.6\n")
+    # DuckDB rounds 1.6 to 2.
+    assert json.loads(lake.run(*command, "-", stdin="1\n1.6\n").stdout)[0]["row_groups"] == [0]
+    inexact = lake.run(*command, "-", stdin="1\nx\n")
     assert json.loads(inexact.stdout)[0]["row_groups"] == [0, 1, 2, 3]
-    assert "'1.6' has no single exact reading as integer" in inexact.stderr
+    assert "'x' as integer" in inexact.stderr
 
 
 def test_unused_dictionary_entries_are_not_indexed(lake):
@@ -122,3 +125,30 @@ def test_a_blank_line_finds_the_empty_string(lake):
     for column, values, wanted in [("text", "a\n\n", [0, 1]), ("text", "a\n", [0]), ("n", "1\n\n", [0])]:
         found = lake.run("prune", lake.data, "--json", "--column", column, "--values-from", "-", stdin=values)
         assert json.loads(found.stdout)[0]["row_groups"] == wanted
+
+
+def test_exact_drops_every_false_candidate(lake, tmp_path):
+    for file in range(20):
+        ids = range(file, 20_000, 40)
+        lake.write(f"{file}.parquet", {"id": ids, "text": [f"u{id}" for id in ids]}, row_group_size=100)
+    lake.run("index", lake.data, "--column", "id", "text", "--false-candidates", "0.5")
+    asked = [3, 19_967, *(id for id in range(20_000) if id % 40 >= 20)]
+    for column, prefix in [("id", ""), ("text", "u")]:
+        (tmp_path / "ids").write_text("".join(f"{prefix}{id}\n" for id in asked))
+        command = ["prune", lake.data, "--json", "--column", column, "--values-from", tmp_path / "ids"]
+        wanted = {("3.parquet", 0), ("7.parquet", 4)}
+        assert lake.row_groups(lake.run(*command)) > wanted
+        assert lake.row_groups(lake.run(*command, "--exact")) == wanted
+
+
+def test_bounds_come_from_the_values_and_not_from_the_statistics(lake):
+    least, greatest, lie = (number.to_bytes(8, "little") for number in (1_000_001, 9_000_009, 2_000_002))
+    lake.write("a.parquet", {"n": [1_000_001, 9_000_009]}, compression="none")
+    stored = lake.path("a.parquet").read_bytes()
+    footer = len(stored) - 8 - int.from_bytes(stored[-8:-4], "little")
+    assert least in stored[footer:]
+    lake.path("a.parquet").write_bytes(stored[:footer] + stored[footer:].replace(greatest, lie))
+    assert pq.read_metadata(lake.path("a.parquet")).row_group(0).column(0).statistics.max == 2_000_002
+    lake.index(bounds=["n"])
+    assert lake.kept("n > 9000000") == {("a.parquet", 0)}
+    assert lake.kept("n > 9000010") == set()

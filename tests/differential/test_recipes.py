@@ -1,5 +1,6 @@
 """The recipes in docs/parquet.md, taken from the page, give the rows of a full scan."""
 
+import json
 import re
 from pathlib import Path
 
@@ -62,3 +63,36 @@ def test_pyarrow(recipes, folder):
         found = recipes["arrow_lookup"](schema, folder, where, expression)
         assert found.sort_by(order) == whole.to_table(filter=expression).sort_by(order)
         assert found.num_rows == count, where
+
+
+def test_hidden_files_are_read_as_the_engine_itself_would(recipes, lake):
+    names = [
+        "a.parquet",
+        "_b.parquet",
+        ".c.parquet",
+        "_temporary/0/d.parquet",
+        ".e/f.parquet",
+        ".g.parquet.tmp",
+    ]
+    for name in names:
+        lake.write(name, {"id": [1], "name": [name]})
+    lake.index("id")
+    folder, db = str(lake.data), duckdb.connect()
+    listed = json.loads(lake.run("prune", folder, "--where", "id = 1", "--json").stdout)
+    assert [file["path"] for file in listed if not file.get("hidden")] == [f"{folder}/a.parquet"]
+
+    recipes["duckdb_prepare"](db, folder)
+    found = recipes["duckdb_lookup"](db, folder, "id = 1").fetchall()
+    assert sorted(found) == sorted(db.read_parquet(f"{folder}/**/*.parquet").fetchall())
+    assert len(found) == 5
+    found = recipes["arrow_lookup"](recipes["arrow_schema"](folder), folder, "id = 1", ID == 1)
+    assert found.to_pylist() == ds.dataset(folder).to_table().to_pylist() == [{"id": 1, "name": "a.parquet"}]
+
+
+def test_names_stay_text_in_duckdbs_sql(recipes, lake):
+    lake.write("it's [1]}=7/a'b.parquet", {"id": [1]})
+    lake.write("it's [1]}=x/c.parquet", {"id": [2]})
+    lake.index("id")
+    db = duckdb.connect()
+    recipes["duckdb_prepare"](db, str(lake.data))
+    assert recipes["duckdb_lookup"](db, str(lake.data), "id = 1").fetchall() == [(1, "7")]
