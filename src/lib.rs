@@ -35,6 +35,7 @@ mod key;
 mod kind;
 mod memory;
 mod policy;
+mod reader;
 #[cfg(feature = "serde")]
 mod serialization;
 mod work;
@@ -60,9 +61,9 @@ pub use builder::Builder;
 pub use error::{Error, Result};
 #[cfg(any(feature = "rocksdb", feature = "slatedb"))]
 pub use faults::Faults;
-pub use filter::{Checksum, Filter, Inspection, OpenOptions};
+pub use filter::{Checksum, Filter, FilterView, Inspection, OpenOptions};
 pub use kernel::Kernel;
-pub use key::{Key, KeyHash, Secret, scheme};
+pub use key::{Key, KeyHash, Query, Secret, scheme};
 pub use kind::Kind;
 pub use policy::{MAX_KEYS, Policy};
 

@@ -2,19 +2,26 @@
 
 use crate::error::{Error, Result};
 
-/// Reserves room, or fails where `Vec` would abort.
+/// Reserves room in a buffer of our own, or fails where `Vec` would abort.
 pub(crate) fn reserve<T>(buffer: &mut Vec<T>, more: u64) -> Result<()> {
-    let (held, before) = (buffer.len() as u64, buffer.capacity());
-    buffer.try_reserve(usize::try_from(more).unwrap_or(usize::MAX)).map_err(|_| {
-        Error::OutOfMemory(format!(
-            "{} bytes were asked for",
-            more.saturating_add(held).saturating_mul(size_of::<T>() as u64)
-        ))
-    })?;
+    let before = buffer.capacity();
+    reserve_for_caller(buffer, more)?;
     if buffer.capacity() != before {
-        prefer_huge_pages(buffer.as_mut_ptr().cast(), buffer.capacity() * size_of::<T>());
+        prefer_huge_pages(buffer.as_mut_ptr().cast(), held_by(buffer));
     }
     Ok(())
+}
+
+/// [`reserve`] in a caller's buffer, whose paging is not ours to advise on.
+pub(crate) fn reserve_for_caller<T>(buffer: &mut Vec<T>, more: u64) -> Result<()> {
+    let bytes = more.saturating_add(buffer.len() as u64).saturating_mul(size_of::<T>() as u64);
+    let reserved = buffer.try_reserve(usize::try_from(more).unwrap_or(usize::MAX));
+    reserved.map_err(|_| Error::OutOfMemory(format!("{bytes} bytes were asked for")))
+}
+
+/// The bytes that a buffer has allocated.
+pub(crate) fn held_by<T>(buffer: &Vec<T>) -> usize {
+    buffer.capacity() * size_of::<T>()
 }
 
 /// Touching fresh memory a small page at a time can cost as much as a whole build.

@@ -49,8 +49,8 @@ impl Policy {
     }
 
     fn new(kind: Kind, sizing: Sizing) -> Result<Self> {
-        kind.family().check(sizing)?;
-        Ok(Self { kind, asked: sizing, sizing: kind.family().resolve(sizing), zstd: false })
+        kind.algorithm().check(sizing)?;
+        Ok(Self { kind, asked: sizing, sizing: kind.algorithm().resolve(sizing), zstd: false })
     }
 
     /// Compresses each block with zstd where that saves space. Such a block is inflated when it is
@@ -72,7 +72,7 @@ impl Policy {
 
     /// The most bytes that a block of so many distinct keys takes, header included.
     pub fn bytes_for(&self, keys: u64) -> u64 {
-        HEADER_LEN as u64 + self.kind.family().estimate(self.sizing, keys.min(MAX_KEYS)).payload_len
+        HEADER_LEN as u64 + self.kind.algorithm().estimate(self.sizing, keys.min(MAX_KEYS)).payload_len
     }
 
     /// The most distinct keys whose block fits in `bytes`, or 0 if none does.
@@ -87,7 +87,7 @@ impl Policy {
 
     /// The false-positive rate to expect from a filter of so many distinct keys.
     pub fn rate_for(&self, keys: u64) -> f64 {
-        self.kind.family().estimate(self.sizing, keys.min(MAX_KEYS)).rate
+        self.kind.algorithm().estimate(self.sizing, keys.min(MAX_KEYS)).rate
     }
 
     pub(crate) fn sizing(&self) -> Sizing {

@@ -203,9 +203,7 @@ impl filter_policy::Filter for TableFilter {
 
     /// SlateDB's cache charges this, so a compressed block counts with its inflated copy.
     fn size(&self) -> usize {
-        let stored = self.block().len();
-        let probed = self.filter.as_ref().map_or(0, |filter| filter.stored().payload.len());
-        if probed > stored { stored + probed } else { stored }
+        self.filter.as_ref().map_or(0, |filter| filter.memory_usage() - size_of_val(filter))
     }
 
     /// The block is never a slice of a larger buffer, so there is nothing to give back.

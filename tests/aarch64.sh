@@ -13,6 +13,4 @@ toolchain=$(realpath -m "${CARGO_TARGET_DIR:-target}")/aarch64-rust
 export RUSTC=$toolchain/bin/rustc CARGO_TARGET_DIR=$toolchain/target
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu"
-# That toolchain is one release older than the crate's minimum, and has this one function only as unstable.
-export RUSTC_BOOTSTRAP=1 RUSTFLAGS="-Zcrate-attr=feature(cold_path)"
-cargo test --ignore-rust-version --no-default-features --target "$triple" --lib --test filters -- "$@"
+cargo test --no-default-features --target "$triple" --lib --test filters -- "$@"

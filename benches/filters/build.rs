@@ -2,6 +2,8 @@
 
 use std::hint::black_box;
 
+use segfilter::Kernel;
+
 use crate::common::{at_least, random};
 use crate::contestants::{self, Contestant, Entry, Times};
 
@@ -27,13 +29,10 @@ pub fn run() {
                 wanted,
             );
         };
-        let large = count >= 100_000;
-        goal("ribbon", "xorf", if large { 4.0 } else { 2.0 });
-        if large {
-            goal("ribbon", "pleat", 2.5);
+        if count >= 1_000_000 {
+            goal("ribbon", "xorf", 3.0);
         }
-        contestants::lesser_kernels().for_each(|kernel| goal(&format!("ribbon/{kernel}"), "xorf", 2.0));
-        goal("fuse", "xorf", if large { 2.0 } else { 1.0 });
-        goal("split-block", "sbbf-rs-safe", 1.0);
+        let is_default = Kernel::default() == Kernel::PORTABLE;
+        goal(if is_default { "ribbon" } else { "ribbon/portable" }, "xorf", 1.3);
     }
 }

@@ -115,14 +115,9 @@ pub fn all() -> Vec<Contestant> {
     all
 }
 
-/// The kernels that have goals of their own.
-pub fn lesser_kernels() -> impl Iterator<Item = Kernel> {
-    Kernel::available().filter(|kernel| kernel.name() != "avx512")
-}
-
-/// `all`, and the ribbon on each of those.
+/// `all`, and the ribbon on each of the other kernels.
 pub fn all_with_kernels() -> Vec<Contestant> {
-    let kernels = lesser_kernels().zip([ours::<5>, ours::<6>]);
+    let kernels = Kernel::available().skip(1).zip([ours::<5>, ours::<6>]);
     let ribbons = kernels.map(|(kernel, ours)| ours(&format!("ribbon/{kernel}"), Kind::Ribbon, kernel));
     all().into_iter().chain(ribbons).collect()
 }
@@ -149,7 +144,7 @@ impl Times {
     }
 
     pub fn print(&self, title: std::fmt::Arguments<'_>) {
-        let times: Vec<_> = self.0.iter().map(|(name, time)| format!("{name} {time:.1}")).collect();
+        let times: Vec<_> = self.0.iter().map(|(name, time)| format!("{name} {time:.2}")).collect();
         println!("{title}: {}", times.join(", "));
     }
 }

@@ -1,4 +1,4 @@
-//! Keys as engines have them, hashing included, and many filters probed cold. No goals: it shows gaps.
+//! Keys as engines have them, hashing included. No goals: it shows gaps.
 
 use std::hint::black_box;
 use std::process::Command;
@@ -6,7 +6,6 @@ use std::process::Command;
 use segfilter::KeyHash;
 
 use crate::common::key_sets::{KeySet, key_sets};
-use crate::common::random;
 use crate::contestants::{self, Entry, Times};
 
 const COUNT: usize = 1_000_000;
@@ -56,26 +55,9 @@ fn through_the_tool(set: &KeySet) {
     Times::race(5, 1_000_000, entries.into()).print(format_args!("{}, one process, ms", set.name));
 }
 
-fn cold_filters() {
-    let keys = contestants::keys(10_000 * 2_000);
-    let queries: Vec<_> = random(2).take(COUNT).collect();
-    let entries = contestants::all().into_iter().map(|contestant| -> Entry<'_> {
-        let filters: Vec<_> = keys.chunks(2_000).map(&contestant.build).collect();
-        let queries = &queries;
-        let probe = move || {
-            let pick = |query: &[u64]| filters[(query[0] >> 20) as usize % 10_000].count(query);
-            black_box(queries.chunks(1).map(pick).sum::<usize>());
-        };
-        (contestant.name, Box::new(probe))
-    });
-    Times::race(3, COUNT, entries.collect())
-        .print(format_args!("probe, one of 10,000 filters of 2,000 keys, ns"));
-}
-
 pub fn run() {
     for set in key_sets(COUNT, 10_000) {
         through_the_library(&set);
         through_the_tool(&set);
     }
-    cold_filters();
 }

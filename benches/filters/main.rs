@@ -1,8 +1,9 @@
 //! The static filters beside their peers. Sections can be named on the command line:
-//! `size`, `build`, `probe`, `large`, `open`, `zstd`, `tool`, `keys` and `chart`.
+//! `size`, `build`, `probe`, `cold`, `large`, `open`, `zstd`, `tool`, `keys` and `chart`.
 
 mod build;
 mod chart;
+mod cold;
 #[path = "../common/mod.rs"]
 mod common;
 mod contestants;
@@ -27,10 +28,11 @@ fn main() {
     }
     let kernels: Vec<_> = segfilter::Kernel::available().map(|kernel| kernel.name()).collect();
     println!("kernels on this CPU: {}", kernels.join(", "));
-    let sections: [(&str, fn()); 9] = [
+    let sections: [(&str, fn()); 10] = [
         ("size", size::run),
         ("build", build::run),
         ("probe", probe::run),
+        ("cold", cold::run),
         ("large", large::run),
         ("open", open::verified),
         ("zstd", open::compressed),

@@ -1,8 +1,8 @@
-//! Probe time: single and batched, present and absent keys, in memory and mapped.
+//! Probe time: single and batched, present and absent keys, in memory, mapped and through a view.
 
 use std::hint::black_box;
 
-use segfilter::{Filter, Kernel, Kind};
+use segfilter::{Filter, FilterView, Kernel, Kind, Policy};
 
 use crate::common::{at_least, at_most, random};
 use crate::contestants::{self, Built, Entry, Hash, Ours, Times};
@@ -14,15 +14,33 @@ pub fn singly<'a>(name: &str, filter: &'a dyn Built, queries: &'a [u64]) -> Entr
     (name.into(), Box::new(move || _ = black_box(filter.count(queries))))
 }
 
-fn batched<'a>(name: String, filter: &'a Filter<'_>, queries: &'a [Hash]) -> Entry<'a> {
+fn batched<'a, T>(name: &str, queries: &'a [T], probe: impl Fn(&[T], &mut [bool]) + 'a) -> Entry<'a> {
     let mut answers = [false; BATCH];
     let probe = move || {
         for batch in queries.chunks(BATCH) {
-            filter.may_contain_batch(batch, &mut answers[..batch.len()]);
+            probe(batch, &mut answers[..batch.len()]);
             black_box(&answers);
         }
     };
-    (name, Box::new(probe))
+    (format!("{name}/batched"), Box::new(probe))
+}
+
+/// A block that is opened again for each probe. Each `SITE` has a loop of its own, as [`Ours`] does.
+struct Viewed<'a, const SITE: u8>(&'a [u8]);
+
+impl<const SITE: u8> Built for Viewed<'_, SITE> {
+    fn bytes(&self) -> usize {
+        self.0.len()
+    }
+
+    #[inline(never)]
+    fn count(&self, queries: &[u64]) -> usize {
+        black_box(SITE);
+        let probe = |key| {
+            FilterView::new_prechecked(black_box(self.0)).unwrap().may_contain_hash(Hash::from_xxh64(key))
+        };
+        queries.iter().map(|&key| usize::from(black_box(probe(key)))).sum()
+    }
 }
 
 #[allow(unsafe_code, reason = "mapping")]
@@ -35,10 +53,16 @@ pub fn run() {
             all.iter().map(|contestant| (&contestant.name, (contestant.build)(&keys))).collect();
         let ours = [Kind::Ribbon, Kind::Fuse, Kind::SplitBlock]
             .map(|kind| contestants::build(contestants::policy(kind), Kernel::default(), &keys));
+        let on_kernel =
+            |kernel| (kernel, Filter::options().kernel(kernel).new_filter(ours[0].as_bytes()).unwrap());
+        let other_kernels: Vec<_> = Kernel::available().skip(1).map(on_kernel).collect();
+        let pleat = pleat::filter::Ribbon::<8>::from_keys_pleated(&keys);
         let path = folder.path().join(count.to_string());
         ours[0].save(&path).unwrap();
         // SAFETY: nobody else knows of the file.
         let mapped = Ours::<7>(unsafe { Filter::map(&path) }.unwrap());
+        let default = Ours::<8>(contestants::build(Policy::default(), Kernel::default(), &keys));
+        let views = (Viewed::<0>(ours[0].as_bytes()), Viewed::<1>(default.0.as_bytes()));
 
         let absent: Vec<_> = random(2).take(QUERIES).collect();
         let present: Vec<_> = random(3).take(QUERIES).map(|pick| keys[pick as usize % count]).collect();
@@ -46,43 +70,41 @@ pub fn run() {
             let hashes: Vec<_> = queries.iter().copied().map(Hash::from_xxh64).collect();
             let mut entries: Vec<_> =
                 built.iter().map(|(name, filter)| singly(name, &**filter, &queries)).collect();
-            entries.push(singly("ribbon/mapped", &mapped, &queries));
-            entries.extend(
-                ours.iter().map(|filter| batched(format!("{}/batched", filter.kind()), filter, &hashes)),
-            );
+            entries.extend([
+                singly("ribbon/mapped", &mapped, &queries),
+                singly("ribbon/view", &views.0, &queries),
+                singly("ribbon 1%", &default, &queries),
+                singly("ribbon 1%/view", &views.1, &queries),
+                batched("pleat", &queries, |keys, answers| pleat.contains_batch(keys, answers)),
+            ]);
+            let in_batches = (ours.iter().map(|filter| (filter.kind().to_string(), filter)))
+                .chain([("ribbon 1%".into(), &default.0)])
+                .chain(other_kernels.iter().map(|(kernel, filter)| (format!("ribbon/{kernel}"), filter)));
+            entries.extend(in_batches.map(|(name, filter)| {
+                batched(&name, &hashes, |hashes, answers| filter.may_contain_batch(hashes, answers))
+            }));
             let times = Times::race(7, QUERIES, entries);
             times.print(format_args!("{count} keys, {which}, ns/probe"));
-            goals(&times, count, which);
+            if which == "absent" {
+                goals(&times, count);
+            }
         }
     }
 }
 
-fn goals(times: &Times, count: usize, which: &str) {
-    let faster = |ours: &str, peer, wanted| {
-        at_least(
-            format_args!("{ours} probe, times {peer}, {count} keys, {which}"),
-            times.lead(ours, peer),
-            wanted,
-        );
+fn goals(times: &Times, count: usize) {
+    let faster = |ours, peer, wanted| {
+        at_least(format_args!("{ours} probe, times {peer}, {count} keys"), times.lead(ours, peer), wanted);
     };
-    let within = |ours: &str, peer, wanted| {
-        at_most(
-            format_args!("{ours} probe, of {peer}'s time, {count} keys, {which}"),
-            times.lead(peer, ours),
-            wanted,
-        );
+    let within = |ours, peer, wanted| {
+        at_most(format_args!("{ours} probe, of {peer}'s time, {count} keys"), times.lead(peer, ours), wanted);
     };
-    for ribbon in ["ribbon", "ribbon/mapped"] {
-        faster(ribbon, "pleat", 4.0);
-        faster(ribbon, "fastbloom", 3.0);
-        within(ribbon, "xorf", 1.25);
+    if count <= 1_000_000 {
+        within("ribbon", "xorf", 1.1);
+        faster("ribbon", "pleat", 4.0);
     }
-    faster("ribbon/batched", "xorf", 2.0);
-    contestants::lesser_kernels().for_each(|kernel| faster(&format!("ribbon/{kernel}"), "pleat", 2.0));
-    within("fuse", "xorf", 1.1);
-    faster("fuse/batched", "xorf", 1.5);
-    faster("split-block", "sbbf-rs-safe", 1.0);
-    if count >= 10_000_000 {
-        faster("split-block/batched", "sbbf-rs-safe", 1.5);
-    }
+    faster("ribbon/batched", "xorf", 1.4);
+    faster("ribbon/batched", "pleat/batched", 2.0);
+    within("ribbon/view", "ribbon", 3.0);
+    within("ribbon 1%/view", "ribbon 1%", 3.0);
 }

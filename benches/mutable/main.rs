@@ -26,7 +26,7 @@ fn keys(seed: u64, count: usize) -> Vec<Key> {
 
 /// How many keys pass, asked one at a time.
 #[inline(always)]
-fn passing(keys: &[Key], mut passes: impl FnMut(&Key) -> bool) -> usize {
+fn passing<K>(keys: &[K], mut passes: impl FnMut(&K) -> bool) -> usize {
     std::hint::black_box(keys.iter().filter(|key| passes(key)).count())
 }
 

@@ -1,4 +1,4 @@
-//! Keys as engines have them, and a thousand tables probed cold. No goals: it shows gaps.
+//! Keys as engines have them. No goals: it shows gaps.
 
 use std::time::Instant;
 

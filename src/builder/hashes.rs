@@ -25,9 +25,13 @@ impl Hashes {
     pub fn all(&mut self) -> Result<&mut Vec<u64>> {
         check_count(self.len())?;
         if self.dropped > 0 {
-            return Err(Error::Limit(format!("the memory ran out after {} keys", self.kept.len())));
+            return Err(Error::OutOfMemory(format!("a builder had room for only {} keys", self.kept.len())));
         }
         Ok(&mut self.kept)
+    }
+
+    pub fn memory_usage(&self) -> usize {
+        memory::held_by(&self.kept)
     }
 
     pub fn clear(&mut self) {

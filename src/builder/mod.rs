@@ -13,7 +13,7 @@ use crate::filter::{Filter, OpenOptions};
 use crate::format::header::Header;
 use crate::format::writer::{AlignedBytes, BlockWriter, Destination};
 use crate::kernel::Kernel;
-use crate::key::scheme::{Bytes, Scheme};
+use crate::key::scheme::{Bytes, Dynamic, Scheme, SchemeId};
 use crate::key::{Key, KeyHash};
 use crate::kind::{Job, Scratch};
 use crate::policy::Policy;
@@ -59,12 +59,68 @@ pub struct Builder<S = Bytes> {
     finished: bool,
     /// Why keys are missing, if they are.
     spoiled: Option<String>,
-    scheme: PhantomData<S>,
+    scheme: SchemeId,
+    keys: PhantomData<S>,
 }
 
 impl<S: Scheme> Builder<S> {
     /// An empty builder that works on the caller's thread.
     pub fn new(policy: Policy) -> Self {
+        Self::empty(policy, S::ID)
+    }
+
+    /// Adds a key.
+    #[inline]
+    pub fn add(&mut self, key: impl Key<Scheme = S>) {
+        self.add_hash(KeyHash::of(key));
+    }
+
+    /// Adds a key by its hash.
+    #[inline]
+    pub fn add_hash(&mut self, hash: KeyHash<S>) {
+        self.hashes.push(hash.to_bits());
+    }
+}
+
+impl Builder<Dynamic> {
+    /// An empty builder whose scheme is known only at run time, and so is checked as each key is added.
+    ///
+    /// ```
+    /// use segfilter::scheme::SchemeId;
+    /// use segfilter::{Builder, Policy};
+    ///
+    /// let mut builder = Builder::with_scheme(Policy::default(), SchemeId::Integers);
+    /// builder.try_add(17_u64)?;
+    /// assert!(builder.finish()?.may_contain(17_u64));
+    /// assert!(builder.try_add("17").is_err());
+    /// # Ok::<(), segfilter::Error>(())
+    /// ```
+    pub fn with_scheme(policy: Policy, scheme: SchemeId) -> Self {
+        Self::empty(policy, scheme)
+    }
+
+    /// Adds a key. One of another scheme is an error, and since the filter would lack it, so is every
+    /// finish until the builder is [cleared](Self::clear).
+    #[inline]
+    pub fn try_add(&mut self, key: impl Key) -> Result<()> {
+        self.try_add_hash(KeyHash::of(key))
+    }
+
+    /// [`try_add`](Self::try_add) by a key's hash.
+    #[inline]
+    pub fn try_add_hash<S: Scheme>(&mut self, hash: KeyHash<S>) -> Result<()> {
+        if S::ID != self.scheme {
+            let why = format!("the builder's keys are {}, and it was given one of {}", self.scheme, S::ID);
+            self.spoil(why.clone());
+            return Err(Error::Mismatch(why));
+        }
+        self.hashes.push(hash.to_bits());
+        Ok(())
+    }
+}
+
+impl<S> Builder<S> {
+    fn empty(policy: Policy, scheme: SchemeId) -> Self {
         Self {
             policy,
             hashes: Hashes::default(),
@@ -77,7 +133,8 @@ impl<S: Scheme> Builder<S> {
             verify: false,
             finished: false,
             spoiled: None,
-            scheme: PhantomData,
+            scheme,
+            keys: PhantomData,
         }
     }
 
@@ -115,7 +172,6 @@ impl<S: Scheme> Builder<S> {
     }
 
     /// Makes every finish fail with `reason` until the builder is cleared, because keys are missing.
-    #[cfg(feature = "parquet")]
     pub(crate) fn spoil(&mut self, reason: String) {
         self.spoiled = Some(reason);
     }
@@ -124,18 +180,6 @@ impl<S: Scheme> Builder<S> {
     pub fn kernel(&mut self, kernel: Kernel) -> &mut Self {
         self.kernel = kernel;
         self
-    }
-
-    /// Adds a key.
-    #[inline]
-    pub fn add(&mut self, key: impl Key<Scheme = S>) {
-        self.add_hash(KeyHash::of(key));
-    }
-
-    /// Adds a key by its hash.
-    #[inline]
-    pub fn add_hash(&mut self, hash: KeyHash<S>) {
-        self.hashes.push(hash.to_bits());
     }
 
     /// Makes room for more keys. It fails past [`MAX_KEYS`](crate::MAX_KEYS) or without the memory, which
@@ -152,6 +196,12 @@ impl<S: Scheme> Builder<S> {
     /// Whether it holds no keys.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    /// About how many bytes of memory it holds: 8 for each key that it has room for, and what it keeps from
+    /// its last build for the next.
+    pub fn memory_usage(&self) -> usize {
+        size_of::<Self>() + self.hashes.memory_usage() + self.scratch.memory_usage() + self.staging.capacity()
     }
 
     /// Forgets the keys, and starts a new set, which may stay empty.
@@ -177,12 +227,14 @@ impl<S: Scheme> Builder<S> {
         Ok(len)
     }
 
-    /// Writes the filter's block to `writer`, and returns its length.
+    /// Writes the filter's block to `writer`, flushes it, and returns its length.
     pub fn finish_to(&mut self, mut writer: impl Write) -> Result<usize> {
         let mut block = std::mem::take(&mut self.staging);
         block.clear();
         let len = self.append(&mut block)?;
         writer.write_all(&block)?;
+        // A buffered writer that is dropped here would keep its failure to itself.
+        writer.flush()?;
         self.staging = block;
         self.mark_finished();
         Ok(len)
@@ -223,8 +275,7 @@ impl<S: Scheme> Builder<S> {
         if !self.verify {
             return Ok(());
         }
-        let hashes = self.hashes.kept().iter().map(|&hash| KeyHash::<S>::from_bits(hash));
-        self.open_options().new_filter(block)?.verify_hashes(hashes)
+        self.open_options().new_filter(block)?.verify_bits(self.scheme, self.hashes.kept().iter().copied())
     }
 
     fn open_options(&self) -> OpenOptions {
@@ -241,8 +292,8 @@ impl<S: Scheme> Builder<S> {
             kernel: self.kernel,
             threads: self.threads,
         };
-        let mut header = Header::new(kind as u8, S::ID, self.segment, false);
-        header.geometry = kind.family().build(self.policy.sizing(), job)?;
+        let mut header = Header::new(kind.family() as u8, self.scheme, self.segment, false);
+        header.geometry = kind.algorithm().build(self.policy.sizing(), job)?;
         header.keys = self.hashes.len() as u64;
         header.notation = self.notation;
         out.seal(header, self.policy.uses_zstd())
@@ -263,10 +314,10 @@ impl<K: Key> Extend<K> for Builder<K::Scheme> {
     }
 }
 
-impl<S: Scheme> fmt::Debug for Builder<S> {
+impl<S> fmt::Debug for Builder<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Builder");
-        fields.field("policy", &self.policy).field("scheme", &S::ID).field("keys", &self.len());
+        fields.field("policy", &self.policy).field("scheme", &self.scheme).field("keys", &self.len());
         fields.finish_non_exhaustive()
     }
 }

@@ -6,7 +6,7 @@ use super::Filter;
 use crate::error::Result;
 use crate::format::header::{HEADER_LEN, Header};
 use crate::key::scheme::SchemeId;
-use crate::kind::Kind;
+use crate::kind::{Family, Kind};
 
 /// The state of one checksum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,7 +63,7 @@ impl<'a> Inspection<'a> {
         let payload = usize::try_from(header.stored_len).ok().and_then(|len| block[HEADER_LEN..].get(..len));
         Ok(Self {
             version: header.version,
-            kind: Kind::from_code(header.kind).ok(),
+            kind: Family::from_code(header.family).ok().map(Family::kind),
             scheme: header.scheme().ok(),
             keys: header.keys,
             segment: header.segment(),

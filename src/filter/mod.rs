@@ -3,6 +3,7 @@
 mod inspection;
 mod open;
 mod pinned;
+mod view;
 
 use std::fmt;
 use std::io::Write;
@@ -11,14 +12,15 @@ use std::path::Path;
 pub use inspection::{Checksum, Inspection};
 pub use open::OpenOptions;
 pub(crate) use pinned::Pinned;
+pub use view::FilterView;
 
 use crate::error::{Error, Result};
 use crate::format::atomic::{self, Access};
 use crate::format::header::{HEADER_LEN, Header};
-use crate::kernel::AnyReader;
-use crate::key::scheme::{Scheme, SchemeId};
-use crate::key::{Key, KeyHash, Secret, mix};
+use crate::key::scheme::{Bytes, Scheme, SchemeId};
+use crate::key::{Key, KeyHash, Query, Secret, answer_each, mix};
 use crate::kind::{Kind, Stored};
+use crate::reader::AnyReader;
 
 /// An immutable filter of any kind. `false` means that the key is absent, and `true` that it may be present.
 ///
@@ -57,9 +59,6 @@ pub struct Filter<'a> {
     inflated: Option<Pinned<'a>>,
 }
 
-/// How many hashes to gather for one batched probe.
-const BATCH: usize = 1024;
-
 impl Filter<'_> {
     /// Whether the key may be present. A key of another [`scheme`](Self::scheme) always may.
     #[inline]
@@ -80,7 +79,22 @@ impl Filter<'_> {
         self.hashed_as != Some(S::ID) || self.reader.may_contain(hash.to_bits())
     }
 
-    /// [`may_contain_hash`](Self::may_contain_hash) for each hash, with the cache misses overlapped.
+    /// An answer for each key or hash, in order. It takes them in batches, which overlaps the cache misses.
+    #[inline]
+    pub fn may_contain_each<Q: Query>(
+        &self,
+        queries: impl IntoIterator<Item = Q>,
+    ) -> impl Iterator<Item = bool> {
+        answer_each(queries, self.secret, |hashes, answers| {
+            if self.scheme == Q::Scheme::ID {
+                self.reader.may_contain_batch(hashes, answers)
+            } else {
+                answers.fill(true)
+            }
+        })
+    }
+
+    /// [`may_contain_each`](Self::may_contain_each) for hashes that lie in a slice, which saves copying them.
     ///
     /// # Panics
     /// If the slices differ in length.
@@ -109,7 +123,7 @@ impl Filter<'_> {
         self.verify_bits(S::ID, hashes.into_iter().map(KeyHash::to_bits))
     }
 
-    fn verify_bits(&self, scheme: SchemeId, hashes: impl Iterator<Item = u64>) -> Result<()> {
+    pub(crate) fn verify_bits(&self, scheme: SchemeId, hashes: impl Iterator<Item = u64>) -> Result<()> {
         if scheme != self.scheme {
             return Err(Error::Mismatch(format!(
                 "the filter's keys are {}, and these are {scheme}",
@@ -123,16 +137,11 @@ impl Filter<'_> {
     }
 
     fn count_absent(&self, hashes: impl Iterator<Item = u64>) -> u64 {
-        let (mut batch, mut answers, mut absent) = ([0; BATCH], [true; BATCH], 0);
-        let mut hashes = hashes.fuse();
-        loop {
-            let len = batch.iter_mut().zip(&mut hashes).map(|(place, hash)| *place = hash).count();
-            if len == 0 {
-                return absent;
-            }
-            self.reader.may_contain_batch(&batch[..len], &mut answers[..len]);
-            absent += answers[..len].iter().filter(|&&maybe| !maybe).count() as u64;
-        }
+        // The bits are final, whatever the scheme and the secret.
+        let hashes = hashes.map(KeyHash::<Bytes>::from_bits);
+        let answers =
+            answer_each(hashes, None, |hashes, answers| self.reader.may_contain_batch(hashes, answers));
+        answers.fold(0, |absent, maybe| absent + u64::from(!maybe))
     }
 
     /// Writes the block to a file, atomically and durably. A keyed filter's file is its owner's alone.
@@ -144,6 +153,14 @@ impl Filter<'_> {
     /// The block as it is stored.
     pub fn as_bytes(&self) -> &[u8] {
         self.block.get()
+    }
+
+    /// The bytes of memory that it uses, for a cache to charge: its block, whether owned, borrowed or mapped,
+    /// any inflated copy, and itself. Clones share all but the last.
+    pub fn memory_usage(&self) -> usize {
+        size_of::<Self>()
+            + self.as_bytes().len()
+            + self.inflated.as_ref().map_or(0, |plain| plain.get().len())
     }
 
     /// Its algorithm.
@@ -201,7 +218,7 @@ impl Filter<'_> {
     pub(crate) fn stored(&self) -> Stored<'_> {
         let plain = self.inflated.as_ref().map_or(&self.as_bytes()[HEADER_LEN..], Pinned::get);
         let payload = &plain[if self.is_keyed() { Secret::LEN } else { 0 }..];
-        Stored { keys: self.header.keys, geometry: self.header.geometry, payload }
+        Stored { keys: self.header.keys, geometry: &self.header.geometry, payload }
     }
 }
 

@@ -6,11 +6,11 @@ use std::path::Path;
 use super::Filter;
 use super::pinned::Pinned;
 use crate::error::{Error, Result};
-use crate::format::header::{HEADER_LEN, Header};
+use crate::format::header::{self, HEADER_LEN, Header};
 use crate::format::{codec, file};
 use crate::kernel::Kernel;
 use crate::key::Secret;
-use crate::kind::{Kind, Stored};
+use crate::kind::{Family, Stored};
 
 /// How to open a filter, from [`Filter::options`].
 ///
@@ -30,12 +30,13 @@ use crate::kind::{Kind, Stored};
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct OpenOptions {
-    segment: Option<u64>,
-    kernel: Kernel,
+    pub(super) segment: Option<u64>,
+    pub(super) kernel: Kernel,
     inflate_limit: u64,
 }
 
 impl Default for OpenOptions {
+    #[inline]
     fn default() -> Self {
         Self { segment: None, kernel: Kernel::default(), inflate_limit: codec::MAX_INFLATED_LEN }
     }
@@ -83,16 +84,14 @@ impl OpenOptions {
 
     fn open<'a>(&self, block: Pinned<'a>, check_payload: bool) -> Result<Filter<'a>> {
         let header = Header::parse(block.get())?;
-        let (kind, scheme) = (Kind::from_code(header.kind)?, header.scheme()?);
+        let (family, scheme) = (Family::from_code(header.family)?, header.scheme()?);
         header.check_block_len(block.get().len() as u64)?;
         // SAFETY: only the reader keeps this slice, and the filter drops the reader before the block.
         let mut payload = &unsafe { block.detached() }[HEADER_LEN..];
         if check_payload {
             header.check_payload(payload)?;
         }
-        if header.segment() != self.segment {
-            return Err(Error::WrongSegment { expected: self.segment, found: header.segment() });
-        }
+        header.check_segment(self.segment)?;
         let mut inflated = None;
         if header.is_compressed() {
             let plain =
@@ -106,10 +105,11 @@ impl OpenOptions {
             let (bytes, rest) = payload.split_first_chunk().ok_or_else(missing)?;
             (secret, payload) = (Some(Secret::new(*bytes)), rest);
         }
-        let stored = Stored { keys: header.keys, geometry: header.geometry, payload };
-        let reader = kind.family().open(stored, self.kernel)?;
+        // SAFETY: as above.
+        let geometry = header::geometry_of(unsafe { block.detached() });
+        let reader = family.open(Stored { keys: header.keys, geometry, payload }, self.kernel)?;
         let hashed_as = secret.is_none().then_some(scheme);
-        Ok(Filter { reader, hashed_as, scheme, kind, secret, header, block, inflated })
+        Ok(Filter { reader, hashed_as, scheme, kind: family.kind(), secret, header, block, inflated })
     }
 }
 
@@ -130,6 +130,7 @@ impl Filter<'static> {
     }
 
     /// For a filter that is bound to a segment, and other less usual ways to open.
+    #[inline]
     pub fn options() -> OpenOptions {
         OpenOptions::default()
     }

@@ -14,6 +14,7 @@ impl Fields<'_> {
     }
 
     /// Whether all that is left is zero, as reserved bytes must be.
+    #[inline]
     pub fn rest_is_zero(&self) -> bool {
         self.0.iter().all(|&byte| byte == 0)
     }

@@ -4,7 +4,7 @@ use super::codec;
 use super::header::{HEADER_LEN, Header};
 use crate::error::Result;
 use crate::key::Secret;
-use crate::memory::reserve;
+use crate::memory::{reserve, reserve_for_caller};
 
 const CACHE_LINE: usize = 64;
 
@@ -62,7 +62,7 @@ impl<'a> BlockWriter<'a> {
         let buffer = match &mut self.destination {
             Destination::Append(buffer) => {
                 buffer.truncate(self.start);
-                reserve(buffer, data_at as u64 + len)?;
+                reserve_for_caller(buffer, data_at as u64 + len)?;
                 &mut **buffer
             }
             Destination::Fresh(bytes) => {

@@ -6,9 +6,8 @@ use crate::format::fields::Fields;
 use crate::format::header::Header;
 use crate::format::writer::{AlignedBytes, BlockWriter, Destination};
 use crate::key::scheme::SchemeId;
-use crate::kind::Kind;
-use crate::kind::fuse::Fuse;
-use crate::kind::peeling::{Layout, Rehash, Shape};
+use crate::kind::Family;
+use crate::kind::peeling::{Fuse, Layout, Rehash, Shape};
 
 const PREAMBLE_LEN: usize = 28;
 
@@ -33,7 +32,7 @@ pub fn import(file: &[u8]) -> Result<Filter<'static>> {
     let bits = bits
         .ok_or_else(|| malformed(format!("{len} bytes are not {slots} fingerprints of 8, 16 or 32 bits")))?;
 
-    let mut header = Header::new(Kind::Fuse as u8, SchemeId::Integers, None, false);
+    let mut header = Header::new(Family::Fuse as u8, SchemeId::Integers, None, false);
     header.geometry = Layout { shape, rehash: Rehash::Xorfilter(seed), bits }.encode();
     header.keys = estimate_keys(fingerprints, bits as usize / 8).ok_or_else(|| {
         malformed(format!("it has the length of a {bits}-bit filter, but is a wider one that was cut short"))

@@ -1,10 +1,11 @@
 //! Instruction sets. Each algorithm is written once over [`Lanes`], and compiled for each of them.
 #![allow(unsafe_code, reason = "kernels")]
 
-mod any_reader;
+mod block;
+mod hint;
 mod hoist;
 mod portable;
-mod probe;
+mod rows;
 #[cfg(test)]
 mod tests;
 #[cfg(target_arch = "x86_64")]
@@ -13,10 +14,11 @@ mod x86;
 use std::fmt;
 use std::sync::LazyLock;
 
-pub(crate) use any_reader::AnyReader;
+pub(crate) use block::{BLOCK_SLOTS, Block};
+pub(crate) use hint::{cold_path, prefetch, prefetch_at};
 pub(crate) use hoist::for_each_hoisted;
-pub(crate) use portable::{Portable, advance_one};
-pub(crate) use probe::{Probe, Reader, prefetch};
+pub(crate) use portable::Portable;
+pub(crate) use rows::Rows;
 
 /// An instruction set that this CPU has. All give the same bytes and answers, at different speeds.
 ///
@@ -71,21 +73,22 @@ impl Kernel {
         }
     }
 
-    /// Compiles a kind's probe for this kernel, so that each call is one indirect jump.
+    /// A lookup as a function that uses this kernel's instructions.
     #[inline(always)]
-    pub(crate) fn bind<'a>(self, probe: impl Probe + 'a) -> AnyReader<'a> {
+    pub(crate) fn compile<T: Lookup>(self) -> fn(&T, u64) -> bool {
         match self.0 {
             #[cfg(target_arch = "x86_64")]
-            Choice::Avx512(lanes) => AnyReader::new(probe::Bound { lanes, probe }),
+            Choice::Avx512(lanes) => lanes.compile(),
             #[cfg(target_arch = "x86_64")]
-            Choice::Avx2(lanes) => AnyReader::new(probe::Bound { lanes, probe }),
-            Choice::Portable => AnyReader::new(probe::Bound { lanes: Portable, probe }),
+            Choice::Avx2(lanes) => lanes.compile(),
+            Choice::Portable => |lookup, hash| lookup.find(Portable, hash),
         }
     }
 }
 
 impl Default for Kernel {
     /// The fastest on this CPU.
+    #[inline]
     fn default() -> Self {
         static FASTEST: LazyLock<Kernel> =
             LazyLock::new(|| Kernel::available().next().unwrap_or(Kernel::PORTABLE));
@@ -106,16 +109,13 @@ pub(crate) trait Task {
     fn run<L: Lanes>(self, lanes: L) -> Self::Output;
 }
 
+/// Like a [`Task`], for a question that is asked of one hash at a time.
+pub(crate) trait Lookup {
+    fn find<L: Lanes>(&self, lanes: L, hash: u64) -> bool;
+}
+
 pub(crate) const LANES: usize = 8;
 pub(crate) const VECTOR_BYTES: usize = 4 * LANES;
-
-/// What came of [`Lanes::advance`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Moved {
-    /// A bit for each lane whose word was odd or zero, and so stayed where it was.
-    pub stopped: u8,
-    pub saw_zero: bool,
-}
 
 /// Operations on eight lanes. Holding a value proves that the CPU has the instructions.
 pub(crate) trait Lanes: Copy + Send + Sync + 'static {
@@ -135,17 +135,26 @@ pub(crate) trait Lanes: Copy + Send + Sync + 'static {
     fn shift_left(self, a: Self::Vector, counts: Self::Vector) -> Self::Vector;
     fn shift_right(self, a: Self::Vector, counts: Self::Vector) -> Self::Vector;
 
-    /// Each lane's parity in its top bit. The other bits are unspecified.
-    fn parity_on_top(self, a: Self::Vector) -> Self::Vector;
-    /// Whether no lane has its top bit set in both.
-    fn tops_disjoint(self, a: Self::Vector, b: Self::Vector) -> bool;
+    /// Each lane of `halves` is the low and the high half of a word. Gives in each lane, as bit `i`, the
+    /// parity of the bits of that word that `masks[i]` picks.
+    fn parities(self, halves: [Self::Vector; 2], masks: &[u64; 8]) -> Self::Vector;
+    /// Whether `a` has even parity in each lane where `chosen` is all ones. Its other lanes must be zero.
+    fn all_even(self, a: Self::Vector, chosen: Self::Vector) -> bool;
     /// Whether every bit of `bits` is set in `a`.
     fn covers(self, a: Self::Vector, bits: Self::Vector) -> bool;
 
     /// The place of the one that has `rank` ones below it. There must be such a one.
     fn nth_one(self, word: u64, rank: u32) -> u32;
 
-    /// Xors each word with its term, shifts it down to its lowest set bit, and adds the distance to its
-    /// position.
-    fn advance(self, words: &mut [u64; LANES], terms: [u64; LANES], positions: &mut [u32; LANES]) -> Moved;
+    /// [`block::clear_each`], with the same result.
+    #[inline(always)]
+    fn clear_blocks(self, blocks: &[Block], cleared: &mut [Block], free: &mut [u8]) {
+        block::clear_each(blocks, cleared, free);
+    }
+
+    /// [`Rows::step`], with the same result.
+    #[inline(always)]
+    fn step_rows(self, rows: &mut Rows, swap: impl FnMut(usize, u64) -> u64) {
+        rows.step(swap);
+    }
 }

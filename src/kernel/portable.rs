@@ -2,9 +2,8 @@
 
 use std::array::from_fn;
 use std::hint::select_unpredictable;
-use std::num::NonZero;
 
-use super::{LANES, Lanes, Moved, Task, VECTOR_BYTES};
+use super::{LANES, Lanes, Task, VECTOR_BYTES};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Portable;
@@ -29,17 +28,36 @@ fn union(words: Words) -> u32 {
     words.into_iter().fold(0, |all, word| all | word)
 }
 
-/// [`Lanes::advance`] for one lane.
+/// NEON counts bits, and SSE2 does not.
+const COUNTS_BITS: bool = cfg!(target_arch = "aarch64");
+
+/// The parity of word `i` as bit `i`.
 #[inline(always)]
-pub(crate) fn advance_one(word: &mut u64, term: u64, position: &mut u32) -> Moved {
-    *word ^= term;
-    let Some(sum) = NonZero::new(*word) else {
-        std::hint::cold_path();
-        return Moved { stopped: 1, saw_zero: true };
+fn parities_of(words: [u32; 8]) -> u32 {
+    if COUNTS_BITS {
+        return (0..8).fold(0, |all, index| all | (words[index].count_ones() & 1) << index);
+    }
+    // Folding neighbouring bits together leaves room to interleave two words, then two pairs, and so on.
+    let interleave = |low: u32, high: u32, shift: u32, lows: u32| {
+        (low ^ low >> shift) & lows | (high ^ high << shift) & !lows
     };
-    *word >>= sum.trailing_zeros();
-    *position += sum.trailing_zeros();
-    Moved { stopped: sum.get() as u8 & 1, saw_zero: false }
+    let pair = |first: usize| interleave(words[first], words[first + 1], 1, 0x5555_5555);
+    let four = |first: usize| interleave(pair(first), pair(first + 2), 2, 0x3333_3333);
+    let all = interleave(four(0), four(4), 4, 0x0F0F_0F0F);
+    let halves = all ^ all << 16;
+    (halves ^ halves << 8) >> 24
+}
+
+/// Each word's parity as its top bit. The other bits are unspecified.
+#[inline(always)]
+fn parity_on_top(mut words: Words) -> Words {
+    if COUNTS_BITS {
+        return words.map(|word| word.count_ones() << 31);
+    }
+    for shift in [16, 8, 4, 2, 1] {
+        words = from_fn(|lane| words[lane] ^ words[lane] << shift);
+    }
+    words
 }
 
 impl Lanes for Portable {
@@ -86,19 +104,28 @@ impl Lanes for Portable {
         zip(a, counts, u32::wrapping_shr)
     }
     #[inline(always)]
-    fn parity_on_top(self, mut a: Words) -> Words {
-        // NEON counts bits, and SSE2 does not.
-        if cfg!(target_arch = "aarch64") {
-            return a.map(|word| word.count_ones() << 31);
+    fn parities(self, [low, high]: [Words; 2], masks: &[u64; 8]) -> Words {
+        // One long loop over the lanes, which compilers vectorise more surely than many short ones.
+        let mut parities = [0; LANES];
+        for lane in 0..LANES {
+            let picked =
+                |index: usize| low[lane] & masks[index] as u32 ^ high[lane] & (masks[index] >> 32) as u32;
+            parities[lane] = parities_of([
+                picked(0),
+                picked(1),
+                picked(2),
+                picked(3),
+                picked(4),
+                picked(5),
+                picked(6),
+                picked(7),
+            ]);
         }
-        for shift in [16, 8, 4, 2, 1] {
-            a = from_fn(|lane| a[lane] ^ a[lane] << shift);
-        }
-        a
+        parities
     }
     #[inline(always)]
-    fn tops_disjoint(self, a: Words, b: Words) -> bool {
-        union(self.and(a, b)) >> 31 == 0
+    fn all_even(self, a: Words, chosen: Words) -> bool {
+        union(self.and(parity_on_top(a), chosen)) >> 31 == 0
     }
     #[inline(always)]
     fn covers(self, a: Words, bits: Words) -> bool {
@@ -113,15 +140,5 @@ impl Lanes for Portable {
             (place, rank) = select_unpredictable(rank >= below, above, (place, rank));
         }
         place
-    }
-    #[inline(always)]
-    fn advance(self, words: &mut [u64; LANES], terms: [u64; LANES], positions: &mut Words) -> Moved {
-        let mut all = Moved::default();
-        for lane in (0..LANES).rev() {
-            let Moved { stopped, saw_zero } =
-                advance_one(&mut words[lane], terms[lane], &mut positions[lane]);
-            all = Moved { stopped: 2 * all.stopped + stopped, saw_zero: all.saw_zero | saw_zero };
-        }
-        all
     }
 }

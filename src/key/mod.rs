@@ -1,6 +1,7 @@
 //! Keys, and the 64-bit hashes that stand for them in every filter.
 
 pub(crate) mod mix;
+mod query;
 pub mod scheme;
 mod secret;
 
@@ -8,6 +9,8 @@ use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 
+pub use query::Query;
+pub(crate) use query::answer_each;
 use scheme::{Bytes, Integers, ParquetHashes, Prehashed, Scheme};
 pub use secret::Secret;
 use xxhash_rust::{xxh3::xxh3_64, xxh64::xxh64};
@@ -39,9 +42,20 @@ impl<S: Scheme> KeyHash<S> {
         self.0
     }
 
-    /// `bits` must be well mixed: filters use them as they are.
+    /// The inverse of [`to_bits`](Self::to_bits), for an engine that already has a key's hash. For bytes
+    /// that is XXH3-64 with the seed 0.
+    ///
+    /// **The bits must be exactly that hash,** or the key will seem absent to whoever hashes it properly.
+    /// For any other hash of your own, use [`prehashed`](KeyHash::prehashed).
+    ///
+    /// ```
+    /// use segfilter::KeyHash;
+    ///
+    /// let hash: KeyHash = KeyHash::from_bits(xxhash_rust::xxh3::xxh3_64(b"user:17"));
+    /// assert_eq!(hash, KeyHash::of("user:17"));
+    /// ```
     #[inline]
-    pub(crate) fn from_bits(bits: u64) -> Self {
+    pub fn from_bits(bits: u64) -> Self {
         Self(bits, PhantomData)
     }
 

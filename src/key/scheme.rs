@@ -12,6 +12,10 @@ pub trait Scheme: sealed::Sealed + Copy + Default + Ord + Hash + fmt::Debug + Se
     const ID: SchemeId;
 }
 
+/// Stands for a scheme that is chosen at run time: see [`Builder::with_scheme`](crate::Builder::with_scheme).
+#[derive(Clone, Copy, Debug)]
+pub enum Dynamic {}
+
 mod sealed {
     pub trait Sealed {}
 }
@@ -26,6 +30,7 @@ macro_rules! schemes {
         }
 
         impl SchemeId {
+            #[inline]
             pub(crate) fn from_code(code: u8) -> Option<Self> {
                 match code {
                     $($code => Some(Self::$name),)*

@@ -1,7 +1,8 @@
 //! The filter of no keys, which several kinds store as no payload.
 #![allow(unsafe_code, reason = "kernel")]
 
-use crate::kernel::{Lanes, Probe};
+use crate::kernel::Lanes;
+use crate::reader::Probe;
 
 #[derive(Clone)]
 pub(super) struct Empty;

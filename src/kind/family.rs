@@ -1,116 +1,60 @@
-//! What a kind must do, and what it is given to do it with.
+//! Stored families: how to read a block, whichever policy or release wrote it.
 
-use std::any::Any;
+use super::peeling::{self, Fuse, Xor};
+use super::{Kind, bloom, ribbon, split_block};
+use crate::error::Result;
+use crate::format::header::{Geometry, newer};
+use crate::kernel::Kernel;
+use crate::reader::AnyReader;
 
-use crate::error::{Error, Result};
-use crate::format::header::Geometry;
-use crate::format::writer::BlockWriter;
-use crate::kernel::{AnyReader, Kernel};
-use crate::work::dedup::Dedup;
-use crate::work::partition::Partition;
-
-/// Sizing must give the same result on every CPU, so it uses `libm`, never `std`'s logarithms and powers.
-pub(crate) trait Family: Sync {
-    /// Refuses a size that the kind cannot give. Rates are already in (0, 1), and bits positive and finite.
-    fn check(&self, sizing: Sizing) -> Result<()>;
-
-    /// The same size in the form that is cheapest to build from. A policy works this out once.
-    fn resolve(&self, sizing: Sizing) -> Sizing {
-        sizing
-    }
-
-    /// What a filter of so many distinct keys will be like. Its bytes never fall as `keys` grows.
-    fn estimate(&self, sizing: Sizing, keys: u64) -> Estimate;
-
-    /// Writes the payload. `job.hashes` may be reordered and deduplicated, and what is left of them is
-    /// the header's key count.
-    fn build(&self, sizing: Sizing, job: Job<'_, '_>) -> Result<Geometry>;
-
-    /// Checks in O(1) that no probe can read out of bounds, whatever the payload holds.
-    fn open<'a>(&self, stored: Stored<'a>, kernel: Kernel) -> Result<AnyReader<'a>>;
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Sizing {
-    Rate(f64),
-    BitsPerKey(f64),
-}
-
-pub(crate) fn check_rate(rate: f64) -> Result<()> {
-    if rate > 0.0 && rate < 1.0 {
-        return Ok(());
-    }
-    Err(Error::Invalid(format!("a false-positive rate must be above 0 and below 1 (0.01 is 1%), not {rate}")))
-}
-
-pub(crate) struct Estimate {
-    /// No fewer than a build writes.
-    pub payload_len: u64,
-    pub rate: f64,
-}
-
-/// What a block holds for its kind: inflated, and without any secret.
+/// What a block holds for its family: inflated, and without any secret.
 #[derive(Clone, Copy)]
 pub(crate) struct Stored<'a> {
     pub keys: u64,
-    pub geometry: Geometry,
+    pub geometry: &'a Geometry,
     pub payload: &'a [u8],
 }
 
-pub(crate) struct Job<'a, 'b> {
-    pub hashes: &'a mut Vec<u64>,
-    pub scratch: &'a mut Scratch,
-    pub out: &'a mut BlockWriter<'b>,
-    pub kernel: Kernel,
-    pub threads: usize,
-}
-
-impl Job<'_, '_> {
-    /// Builds a kind in which a duplicate only wastes space. `plan` gives the shape and the payload's length
-    /// for a count of keys, and `insert` returns how many of some keys seemed to be there already.
-    ///
-    /// Deduplication costs more than such a build, so it waits until `rate` cannot explain that number.
-    pub fn insert_with_few_duplicates<T>(
-        &mut self,
-        plan: impl Fn(u64) -> (T, u64),
-        rate: impl Fn(&T, u64) -> f64,
-        insert: impl Fn(&T, &mut [u8], &[u64]) -> usize,
-    ) -> Result<T> {
-        const KEYS_BETWEEN_LOOKS: usize = 1 << 14;
-        let keys = self.hashes.len() as u64;
-        let (shape, len) = plan(keys);
-        let (payload, mut repeats) = (self.out.payload(len)?, 0);
-        let has_duplicates = self.hashes.chunks(KEYS_BETWEEN_LOOKS).any(|hashes| {
-            repeats += insert(&shape, payload, hashes);
-            repeats > 0 && repeats as f64 > keys as f64 * rate(&shape, keys)
-        });
-        if !has_duplicates {
-            return Ok(shape);
+macro_rules! families {
+    ($($(#[$doc:meta])* $variant:ident = $code:literal, $kind:ident, $open:path;)*) => {
+        /// A layout of stored bytes, by its code in a block's header. A family keeps its code and its
+        /// reader for good, even once its kind writes another.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Family {
+            $($(#[$doc])* $variant = $code,)*
         }
-        self.scratch.deduplicate(self.hashes, self.threads);
-        let (shape, len) = plan(self.hashes.len() as u64);
-        insert(&shape, self.out.payload(len)?, self.hashes);
-        Ok(shape)
-    }
+
+        impl Family {
+            #[inline]
+            pub fn from_code(code: u8) -> Result<Self> {
+                match code {
+                    $($code => Ok(Self::$variant),)*
+                    _ => Err(newer("filter kind", code.into())),
+                }
+            }
+
+            pub fn kind(self) -> Kind {
+                match self {
+                    $(Self::$variant => Kind::$kind,)*
+                }
+            }
+
+            /// Checks in O(1) that no probe can read out of bounds, whatever the payload holds.
+            pub fn open(self, stored: Stored<'_>, kernel: Kernel) -> Result<AnyReader<'_>> {
+                match self {
+                    $(Self::$variant => $open(stored, kernel),)*
+                }
+            }
+        }
+    };
 }
 
-/// Memory that a builder keeps from one build to the next.
-#[derive(Default)]
-pub(crate) struct Scratch {
-    partition: Partition,
-    dedup: Dedup,
-    own: Option<Box<dyn Any + Send + Sync>>,
-}
-
-impl Scratch {
-    pub fn deduplicate(&mut self, hashes: &mut Vec<u64>, threads: usize) {
-        self.dedup.run(hashes, &mut self.partition, threads);
-    }
-
-    /// The shared partition, and the kind's own space.
-    pub fn parts<T: Any + Default + Send + Sync>(&mut self) -> (&mut Partition, &mut T) {
-        self.own.take_if(|own| !own.is::<T>());
-        let own = self.own.get_or_insert_with(|| Box::new(T::default()));
-        (&mut self.partition, own.downcast_mut().expect("any other type was just removed"))
-    }
+families! {
+    /// Nothing writes this any more.
+    StretchedRibbon = 1, Ribbon, ribbon::open_stretched;
+    Fuse = 2, Fuse, peeling::open::<Fuse>;
+    Xor = 3, Xor, peeling::open::<Xor>;
+    SplitBlock = 4, SplitBlock, split_block::open;
+    Bloom = 5, Bloom, bloom::open;
+    ShiftedRibbon = 6, Ribbon, ribbon::open_shifted;
 }

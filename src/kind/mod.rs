@@ -1,29 +1,31 @@
-//! The kinds of filter. Each has its own module, implements [`Family`], and is one line in the list below.
+//! The kinds of filter. A [`Kind`] is what a policy asks for, and an [`Algorithm`] builds it. A [`Family`]
+//! is how the result is stored and read. Each is one line in a list: here, and in `family.rs`.
 
+mod algorithm;
 pub(crate) mod bloom;
 mod empty;
 mod family;
-pub(crate) mod fuse;
 pub(crate) mod peeling;
 mod ribbon;
 mod split_block;
-mod xor;
 
 use std::fmt;
 use std::marker::PhantomData;
 use std::str::FromStr;
 
-pub(crate) use family::{Estimate, Family, Job, Scratch, Sizing, Stored, check_rate};
+pub(crate) use algorithm::{Algorithm, Estimate, Job, OwnScratch, Scratch, Sizing, check_rate};
+pub(crate) use family::{Family, Stored};
+pub(crate) use ribbon::NarrowRibbon;
 
 use crate::error::{Error, Result};
 
 macro_rules! kinds {
-    ($($(#[$doc:meta])* $variant:ident = $code:literal, $name:literal, $family:expr;)*) => {
+    ($($(#[$doc:meta])* $variant:ident, $name:literal, $algorithm:expr, $family:ident;)*) => {
         /// A filter algorithm. `docs/choosing.md` compares them.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum Kind {
-            $($(#[$doc])* $variant = $code,)*
+            $($(#[$doc])* $variant,)*
         }
 
         impl Kind {
@@ -37,9 +39,16 @@ macro_rules! kinds {
                 }
             }
 
-            pub(crate) fn family(self) -> &'static dyn Family {
+            pub(crate) fn algorithm(self) -> &'static dyn Algorithm {
                 match self {
-                    $(Self::$variant => &$family,)*
+                    $(Self::$variant => &$algorithm,)*
+                }
+            }
+
+            /// The family that its algorithm writes.
+            pub(crate) fn family(self) -> Family {
+                match self {
+                    $(Self::$variant => Family::$family,)*
                 }
             }
         }
@@ -48,22 +57,15 @@ macro_rules! kinds {
 
 kinds! {
     /// A ribbon with measured buckets: the smallest, at any rate. The default.
-    Ribbon = 1, "ribbon", ribbon::Ribbon;
+    Ribbon, "ribbon", ribbon::Ribbon, ShiftedRibbon;
     /// A binary fuse filter of 8, 16 or 32 bits: larger than a ribbon and slower to build, but quicker to probe.
-    Fuse = 2, "fuse", peeling::Peeled::<fuse::Fuse>(PhantomData);
+    Fuse, "fuse", peeling::Peeled::<peeling::Fuse>(PhantomData), Fuse;
     /// An xor filter of 8 or 16 bits, which is smaller than a fuse filter on small sets.
-    Xor = 3, "xor", peeling::Peeled::<xor::Xor>(PhantomData);
+    Xor, "xor", peeling::Peeled::<peeling::Xor>(PhantomData), Xor;
     /// Parquet's split-block Bloom filter: the largest, and the quickest to build and probe.
-    SplitBlock = 4, "split-block", split_block::SplitBlock;
+    SplitBlock, "split-block", split_block::SplitBlock, SplitBlock;
     /// A classic Bloom filter, which can be loaded to take more keys: see [`mutable`](crate::mutable).
-    Bloom = 5, "bloom", bloom::Bloom;
-}
-
-impl Kind {
-    pub(crate) fn from_code(code: u8) -> Result<Self> {
-        let known = Self::ALL.iter().find(|&&kind| kind as u8 == code);
-        known.copied().ok_or_else(|| Error::NewerVersion(format!("filter kind {code}")))
-    }
+    Bloom, "bloom", bloom::Bloom, Bloom;
 }
 
 impl fmt::Display for Kind {

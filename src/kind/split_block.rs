@@ -1,10 +1,11 @@
 //! Parquet's split-block Bloom filter: a key sets one bit in each of the eight words of one block.
 #![allow(unsafe_code, reason = "kernel")]
 
-use super::{Estimate, Family, Job, Sizing, Stored};
+use super::{Algorithm, Estimate, Job, Sizing, Stored};
 use crate::error::{Error, Result};
 use crate::format::header::Geometry;
-use crate::kernel::{AnyReader, Kernel, LANES, Lanes, Probe, Task, VECTOR_BYTES, for_each_hoisted, prefetch};
+use crate::kernel::{Kernel, LANES, Lanes, Task, VECTOR_BYTES, for_each_hoisted, prefetch};
+use crate::reader::{AnyReader, Probe};
 
 /// From the Parquet format's specification.
 const SALTS: [u32; LANES] =
@@ -57,7 +58,7 @@ fn blocks_for(sizing: Sizing, keys: u64) -> u64 {
     ((keys as f64 * bits_per_key(sizing) / BLOCK_BITS).ceil() as u64).max(1)
 }
 
-impl Family for SplitBlock {
+impl Algorithm for SplitBlock {
     fn check(&self, sizing: Sizing) -> Result<()> {
         match sizing {
             Sizing::Rate(rate) if rate < LOWEST_RATE => Err(Error::Invalid(format!(
@@ -88,20 +89,19 @@ impl Family for SplitBlock {
         )?;
         Ok(Geometry::default())
     }
+}
 
-    fn open<'a>(&self, stored: Stored<'a>, kernel: Kernel) -> Result<AnyReader<'a>> {
-        match stored.payload.as_chunks() {
-            (blocks, [])
-                if (1..1 << 31).contains(&(blocks.len() as u64))
-                    && stored.geometry == Geometry::default() =>
-            {
-                Ok(kernel.bind(Blocks { blocks, keys: stored.keys }))
-            }
-            _ => Err(Error::Damaged(format!(
-                "a split-block filter has no geometry and whole blocks, not {} bytes",
-                stored.payload.len()
-            ))),
+pub(super) fn open(stored: Stored<'_>, kernel: Kernel) -> Result<AnyReader<'_>> {
+    match stored.payload.as_chunks() {
+        (blocks, [])
+            if (1..1 << 31).contains(&(blocks.len() as u64)) && *stored.geometry == Geometry::default() =>
+        {
+            Ok(AnyReader::new(Blocks { blocks, keys: stored.keys }, kernel))
         }
+        _ => Err(Error::Damaged(format!(
+            "a split-block filter has no geometry and whole blocks, not {} bytes",
+            stored.payload.len()
+        ))),
     }
 }
 

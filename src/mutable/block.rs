@@ -6,8 +6,8 @@ use crate::filter::Filter;
 use crate::format::header::Header;
 use crate::format::writer::{AlignedBytes, BlockWriter, Destination};
 use crate::key::scheme::Scheme;
-use crate::kind::Kind;
 use crate::kind::bloom::Layout;
+use crate::kind::{Family, Kind};
 
 /// How a mutable filter is written as a block.
 #[derive(Clone, Copy, Debug, Default)]
@@ -37,7 +37,7 @@ pub(super) fn write<S: Scheme>(
 ) -> Result<Filter<'static>> {
     let mut block = AlignedBytes::default();
     let mut out = BlockWriter::new(Destination::Fresh(&mut block), hashing.secret.as_ref());
-    let mut header = Header::new(Kind::Bloom as u8, S::ID, options.segment, hashing.secret.is_some());
+    let mut header = Header::new(Family::Bloom as u8, S::ID, options.segment, hashing.secret.is_some());
     header.geometry = layout.write(&mut out)?;
     header.keys = layout.stages().iter().map(|stage| stage.keys).sum();
     header.notation = hashing.notation;

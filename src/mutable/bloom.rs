@@ -9,9 +9,10 @@ use super::picture;
 use super::table::Table;
 use crate::error::{Error, Result};
 use crate::filter::Filter;
-use crate::key::scheme::{Bytes, Scheme};
-use crate::key::{Key, KeyHash, Secret};
+use crate::key::scheme::{Bytes, Scheme, SchemeId};
+use crate::key::{Key, KeyHash, Query, Secret, answer_each};
 use crate::kind::bloom::{Layout, Shape};
+use crate::memory::held_by;
 
 /// A Bloom filter of a fixed size. Its keys are all of one [`scheme`](crate::scheme).
 ///
@@ -86,9 +87,24 @@ impl<S: Scheme> Bloom<S> {
         self.hashing.accept(hash).is_none_or(|hash| self.table.contains(hash))
     }
 
-    /// [`may_contain`](Self::may_contain) for each key, with the cache misses overlapped.
-    pub fn may_contain_batch(&self, keys: impl IntoIterator<Item: Key<Scheme = S>>) -> Vec<bool> {
-        self.hashing.answers(keys, |hashes, answers| self.table.mark_present(hashes, answers))
+    /// An answer for each key or hash, in order. It takes them in batches, which overlaps the cache misses.
+    #[inline]
+    pub fn may_contain_each(
+        &self,
+        queries: impl IntoIterator<Item: Query<Scheme = S>>,
+    ) -> impl Iterator<Item = bool> {
+        answer_each(queries, self.hashing.secret, |hashes, answers| self.table.mark_present(hashes, answers))
+    }
+
+    /// [`may_contain_each`](Self::may_contain_each), collected.
+    pub fn may_contain_batch(&self, queries: impl IntoIterator<Item: Query<Scheme = S>>) -> Vec<bool> {
+        answer_each(queries, self.hashing.secret, |hashes, answers| self.table.mark_present(hashes, answers))
+            .into_vec()
+    }
+
+    /// The bytes of memory that it holds.
+    pub fn memory_usage(&self) -> usize {
+        size_of::<Self>() + held_by(&self.table.words)
     }
 
     /// Forgets every key.
@@ -98,7 +114,7 @@ impl<S: Scheme> Bloom<S> {
 
     /// Whether no bit is set.
     pub fn is_empty(&self) -> bool {
-        self.table.ones == 0
+        self.table.ones() == 0
     }
 
     /// About how many distinct keys it holds: the inserts that found their key new. After a union or an
@@ -170,6 +186,11 @@ impl<S: Scheme> Bloom<S> {
             return Err(Error::Mismatch(
                 "filters cannot be combined unless they have the same secret".into(),
             ));
+        }
+        // A column's type says how its values were hashed, and the result can record only one.
+        let types = [self.hashing.notation, other.hashing.notation];
+        if S::ID == SchemeId::ColumnValues && types[0] != types[1] && !types.contains(&0) {
+            return Err(Error::Mismatch("filters of columns of different types cannot be combined".into()));
         }
         Ok(())
     }

@@ -11,19 +11,19 @@ use super::table::Table;
 use crate::error::Result;
 use crate::filter::Filter;
 use crate::key::scheme::{Bytes, Scheme};
-use crate::key::{Key, KeyHash, Secret};
+use crate::key::{Key, KeyHash, Query, Secret, answer_each};
 use crate::kind::bloom::{Shape, Words};
-use crate::memory::reserve;
+use crate::memory::{held_by, reserve};
 
-const TURNSTILES: usize = 64;
+const LOCK_STRIPES: usize = 64;
 
 /// A lock with a cache line to itself.
 #[derive(Default)]
 #[repr(align(64))]
-struct Turnstile(Mutex<()>);
+struct LockStripe(Mutex<()>);
 
-fn turnstiles() -> Box<[Turnstile; TURNSTILES]> {
-    Box::new(std::array::from_fn(|_| Turnstile::default()))
+fn lock_stripes() -> Box<[LockStripe; LOCK_STRIPES]> {
+    Box::new(std::array::from_fn(|_| LockStripe::default()))
 }
 
 /// A Bloom filter of a fixed size that threads use through `&self`. Probes take no lock.
@@ -47,7 +47,7 @@ pub struct ConcurrentBloom<S = Bytes> {
     words: Vec<AtomicU64>,
     hashing: Hashing<S>,
     /// A key's bits lie in several words, so those who ask whether it is new must take turns.
-    turnstiles: Box<[Turnstile; TURNSTILES]>,
+    locks: Box<[LockStripe; LOCK_STRIPES]>,
 }
 
 impl<S: Scheme> ConcurrentBloom<S> {
@@ -61,7 +61,7 @@ impl<S: Scheme> ConcurrentBloom<S> {
         let (mut words, len) = (Vec::new(), shape.bits() / 64);
         reserve(&mut words, len)?;
         words.resize_with(len as usize, AtomicU64::default);
-        Ok(Self { shape, words, hashing: Hashing::new(None), turnstiles: turnstiles() })
+        Ok(Self { shape, words, hashing: Hashing::new(None), locks: lock_stripes() })
     }
 
     /// An empty filter that hashes with SipHash under `secret`, for keys that an outsider chooses.
@@ -90,8 +90,7 @@ impl<S: Scheme> ConcurrentBloom<S> {
         if self.contains(hash) {
             return false;
         }
-        let _turn =
-            self.turnstiles[hash as usize % TURNSTILES].0.lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = self.locks[hash as usize % LOCK_STRIPES].0.lock().unwrap_or_else(PoisonError::into_inner);
         self.set_bits(hash)
     }
 
@@ -126,9 +125,28 @@ impl<S: Scheme> ConcurrentBloom<S> {
         self.hashing.accept(hash).is_none_or(|hash| self.contains(hash))
     }
 
-    /// [`may_contain`](Self::may_contain) for each key, with the cache misses overlapped.
-    pub fn may_contain_batch(&self, keys: impl IntoIterator<Item: Key<Scheme = S>>) -> Vec<bool> {
-        self.hashing.answers(keys, |hashes, answers| self.shape.mark_present(&*self.words, hashes, answers))
+    /// An answer for each key or hash, in order. It takes them in batches, which overlaps the cache misses.
+    #[inline]
+    pub fn may_contain_each(
+        &self,
+        queries: impl IntoIterator<Item: Query<Scheme = S>>,
+    ) -> impl Iterator<Item = bool> {
+        answer_each(queries, self.hashing.secret, |hashes, answers| {
+            self.shape.mark_present(&*self.words, hashes, answers)
+        })
+    }
+
+    /// [`may_contain_each`](Self::may_contain_each), collected.
+    pub fn may_contain_batch(&self, queries: impl IntoIterator<Item: Query<Scheme = S>>) -> Vec<bool> {
+        answer_each(queries, self.hashing.secret, |hashes, answers| {
+            self.shape.mark_present(&*self.words, hashes, answers)
+        })
+        .into_vec()
+    }
+
+    /// The bytes of memory that it holds.
+    pub fn memory_usage(&self) -> usize {
+        size_of::<Self>() + held_by(&self.words) + size_of_val(&*self.locks)
     }
 
     /// Forgets every key. One that is inserted while this runs may be forgotten too.
@@ -200,7 +218,7 @@ impl<S: Scheme> From<Bloom<S>> for ConcurrentBloom<S> {
         // For its huge pages. If it fails, so does the allocation that follows.
         let _ = reserve(&mut words, table.words.len() as u64);
         words.extend(table.words.into_iter().map(|word| AtomicU64::new(u64::from_le_bytes(word))));
-        Self { shape: table.shape, words, hashing, turnstiles: turnstiles() }
+        Self { shape: table.shape, words, hashing, locks: lock_stripes() }
     }
 }
 

@@ -68,23 +68,6 @@ impl<S: Scheme> Hashing<S> {
             }
         }
     }
-
-    /// An answer for each key: `false`, unless `mark` changes it.
-    #[inline]
-    pub fn answers(
-        &self,
-        keys: impl IntoIterator<Item: Key<Scheme = S>>,
-        mut mark: impl FnMut(&[u64], &mut [bool]),
-    ) -> Vec<bool> {
-        let keys = keys.into_iter();
-        let mut answers = Vec::with_capacity(keys.size_hint().0);
-        self.in_batches(keys, |hashes| {
-            let start = answers.len();
-            answers.resize(start + hashes.len(), false);
-            mark(hashes, &mut answers[start..]);
-        });
-        answers
-    }
 }
 
 /// Out of line, so that an unkeyed probe stays small enough to inline.

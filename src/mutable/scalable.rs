@@ -9,8 +9,9 @@ use super::table::Table;
 use crate::error::{Error, Result};
 use crate::filter::Filter;
 use crate::key::scheme::{Bytes, Scheme};
-use crate::key::{Key, KeyHash, Secret};
+use crate::key::{Key, KeyHash, Query, Secret, answer_each};
 use crate::kind::bloom::{Growth, Layout, Plan, Shape, Stage, any_stage_contains};
+use crate::memory::held_by;
 
 const DEFAULT_FIRST_CAPACITY: u64 = 1024;
 
@@ -94,11 +95,30 @@ impl<S: Scheme> ScalableBloom<S> {
         self.hashing.accept(hash).is_none_or(|hash| self.contains(hash))
     }
 
-    /// [`may_contain`](Self::may_contain) for each key, with the cache misses overlapped.
-    pub fn may_contain_batch(&self, keys: impl IntoIterator<Item: Key<Scheme = S>>) -> Vec<bool> {
-        self.hashing.answers(keys, |hashes, answers| {
-            self.stages.iter().for_each(|stage| stage.mark_present(hashes, answers));
-        })
+    /// An answer for each key or hash, in order. It takes them in batches, which overlaps the cache misses.
+    #[inline]
+    pub fn may_contain_each(
+        &self,
+        queries: impl IntoIterator<Item: Query<Scheme = S>>,
+    ) -> impl Iterator<Item = bool> {
+        answer_each(queries, self.hashing.secret, |hashes, answers| self.mark_present(hashes, answers))
+    }
+
+    /// [`may_contain_each`](Self::may_contain_each), collected.
+    pub fn may_contain_batch(&self, queries: impl IntoIterator<Item: Query<Scheme = S>>) -> Vec<bool> {
+        answer_each(queries, self.hashing.secret, |hashes, answers| self.mark_present(hashes, answers))
+            .into_vec()
+    }
+
+    /// The bytes of memory that it holds.
+    pub fn memory_usage(&self) -> usize {
+        size_of::<Self>()
+            + held_by(&self.stages)
+            + self.stages.iter().map(|stage| held_by(&stage.words)).sum::<usize>()
+    }
+
+    fn mark_present(&self, hashes: &[u64], answers: &mut [bool]) {
+        self.stages.iter().for_each(|stage| stage.mark_present(hashes, answers));
     }
 
     #[inline]
@@ -114,7 +134,7 @@ impl<S: Scheme> ScalableBloom<S> {
 
     /// Whether it holds no keys.
     pub fn is_empty(&self) -> bool {
-        self.stages.iter().all(|stage| stage.ones == 0)
+        self.stages.iter().all(|stage| stage.ones() == 0)
     }
 
     /// About how many distinct keys it holds: the inserts that found their key new.
@@ -139,7 +159,7 @@ impl<S: Scheme> ScalableBloom<S> {
 
     /// The share of its bits that are set.
     pub fn fill_ratio(&self) -> f64 {
-        let ones: u64 = self.stages.iter().map(|stage| stage.ones).sum();
+        let ones: u64 = self.stages.iter().map(Table::ones).sum();
         ones as f64 / self.stages().map(|shape| shape.bits()).sum::<u64>() as f64
     }
 

@@ -4,11 +4,12 @@
 
 use crate::error::{Error, Result};
 use crate::format::header::{Geometry, HEADER_LEN, Header};
-use crate::kernel::{AnyReader, Kernel};
+use crate::kernel::Kernel;
 use crate::key::KeyHash;
 use crate::key::scheme::Bytes;
-use crate::kind::{Kind, Stored};
+use crate::kind::{Family, Stored};
 use crate::policy::Policy;
+use crate::reader::AnyReader;
 
 /// Stock RocksDB takes the zero for a Bloom filter of no probes, which matches everything.
 const MARK: [u8; 3] = *b"\0SG";
@@ -47,7 +48,7 @@ pub(super) fn repack(buffer: &mut Vec<u8>) -> Result<&[u8]> {
     buffer.extend(header.geometry);
     buffer.extend(keys.to_le_bytes());
     buffer.extend(MARK);
-    buffer.extend([VERSION, header.kind]);
+    buffer.extend([VERSION, header.family]);
     let block = &mut buffer[HEADER_LEN..];
     seal(block);
     Ok(block)
@@ -76,7 +77,7 @@ impl<'a> Block<'a> {
     pub fn open(bytes: &'a [u8]) -> Result<Option<Self>> {
         let short = || Error::Damaged(format!("a filter block of {} bytes is cut short", bytes.len()));
         // RocksDB's own reader would answer "absent" for a bare trailer.
-        let (rest, &[mark @ .., version, kind]) =
+        let (rest, &[mark @ .., version, family]) =
             bytes.split_last_chunk::<TRAILER_LEN>().filter(|(rest, _)| !rest.is_empty()).ok_or_else(short)?;
         if mark != MARK {
             return Ok(None);
@@ -85,13 +86,13 @@ impl<'a> Block<'a> {
             return Err(Error::NewerVersion(format!("RocksDB block version {version}")));
         }
         let (rest, &keys) = rest.split_last_chunk().ok_or_else(short)?;
-        let (rest, &geometry) = rest.split_last_chunk().ok_or_else(short)?;
+        let (rest, geometry) = rest.split_last_chunk().ok_or_else(short)?;
         let (payload, &stored_checksum) = rest.split_last_chunk().ok_or_else(short)?;
         if checksum(bytes) != stored_checksum {
             return Err(Error::Damaged("the checksum of a filter block's footer does not match".into()));
         }
         let stored = Stored { keys: u32::from_le_bytes(keys).into(), geometry, payload };
-        Ok(Some(Self(Kind::from_code(kind)?.family().open(stored, Kernel::default())?)))
+        Ok(Some(Self(Family::from_code(family)?.open(stored, Kernel::default())?)))
     }
 
     #[inline(always)]
@@ -102,5 +103,35 @@ impl<'a> Block<'a> {
     #[inline(always)]
     pub fn may_contain_batch(&self, hashes: &[KeyHash<Bytes>], answers: &mut [bool]) {
         self.0.may_contain_batch(KeyHash::as_bits(hashes), answers);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::Builder;
+
+    const GOLDEN: &str = "formats/golden/rocksdb";
+
+    #[test]
+    fn golden_blocks_are_what_we_write_and_answer_as_recorded() {
+        let key = |index: &u32| format!("key-{index}");
+        let (mut builder, mut buffer) = (Builder::new(Policy::default()), Vec::new());
+        builder.extend((0..1_000).map(|index| key(&index)));
+        builder.finish_into(&mut buffer).unwrap();
+        assert!(repack(&mut buffer).unwrap() == fs::read(format!("{GOLDEN}/shifted.1000.block")).unwrap());
+
+        for name in ["shifted", "stretched"] {
+            let bytes = fs::read(format!("{GOLDEN}/{name}.1000.block")).unwrap();
+            let block = Block::open(&bytes).unwrap().unwrap();
+            let listed = fs::read_to_string(format!("{GOLDEN}/{name}.1000.txt")).unwrap();
+            let expected = (0..1_000).chain(listed.lines().map(|line| line.parse().unwrap()));
+            assert!(
+                (0..3_000).filter(|index| block.may_contain(key(index).as_bytes())).eq(expected),
+                "{name}"
+            );
+        }
     }
 }

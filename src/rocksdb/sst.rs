@@ -63,7 +63,12 @@ impl Sst {
         let path = &self.info.path;
         // Never the table itself, whatever it is called.
         let is_sst = path.extension().is_some_and(|extension| extension == "sst");
-        if is_sst { path.with_extension("segf") } else { path.with_added_extension("segf") }
+        if is_sst {
+            return path.with_extension("segf");
+        }
+        let mut name = path.as_os_str().to_owned();
+        name.push(".segf");
+        name.into()
     }
 
     /// Builds a filter of its keys, bound to [`TableInfo::segment`].

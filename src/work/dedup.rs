@@ -16,6 +16,11 @@ pub(crate) struct Dedup {
 }
 
 impl Dedup {
+    pub fn memory_usage(&self) -> usize {
+        // A set has a control byte for each place, and uses seven places in eight.
+        self.seen.capacity() * (size_of::<u64>() + 1) * 8 / 7
+    }
+
     /// Leaves each hash once, in no particular order.
     pub fn run(&mut self, hashes: &mut Vec<u64>, partition: &mut Partition, threads: usize) {
         let Some(&marker) = hashes.first() else { return };

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use super::parallel;
 use crate::kernel::for_each_hoisted;
+use crate::memory::held_by;
 
 /// A chunk and its copy fit the second-level cache.
 const MIN_CHUNK_LEN: usize = 1 << 14;
@@ -51,6 +52,11 @@ impl Partition {
                 (chunk * self.chunk_len, part.checked_sub(1).map_or(0, |before| ends[before]));
             base + start as usize..base + ends[part] as usize
         })
+    }
+
+    pub fn memory_usage(&self) -> usize {
+        let spaces = self.spaces.iter().map(|space| held_by(&space.sorted) + held_by(&space.starts));
+        held_by(&self.ends) + spaces.sum::<usize>()
     }
 
     pub fn len_of(&self, part: usize) -> usize {

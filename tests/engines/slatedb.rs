@@ -292,6 +292,25 @@ fn a_block_cut_or_flipped_anywhere_matches_everything() {
 }
 
 #[test]
+fn a_stretched_ribbon_from_an_earlier_release_still_filters() {
+    let policy = SegfilterPolicy::default();
+    let filter = policy.decode(&std::fs::read("formats/golden/slatedb/stretched.1000.segf").unwrap());
+    let listed = std::fs::read_to_string("formats/golden/slatedb/stretched.1000.txt").unwrap();
+    let passing =
+        (0..3_000).filter(|index| filter.might_match(&FilterQuery::point(format!("key-{index}").into())));
+    assert!(passing.eq((0..1_000).chain(listed.lines().map(|line| line.parse().unwrap()))));
+}
+
+#[test]
+fn a_second_build_with_no_entries_matches_everything() {
+    let policy = SegfilterPolicy::default();
+    let mut builder = policy.builder();
+    block_of(&mut *builder, &["apple"]);
+    assert!(builder.build().might_match(&FilterQuery::point("apple".into())));
+    assert_eq!(policy.faults().count, 1);
+}
+
+#[test]
 fn a_builder_used_again_stores_the_prefix_again() {
     let policy = SegfilterPolicy::default().with_prefix_extractor(first_bytes(2));
     let mut builder = policy.builder();

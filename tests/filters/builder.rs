@@ -1,5 +1,8 @@
 //! The builder's ways to finish, key schemes and segment ids.
 
+use std::io::BufWriter;
+
+use segfilter::scheme::SchemeId;
 use segfilter::{Builder, Error, Filter, KeyHash, Kind, Policy};
 
 use crate::support::{HEADER_LEN, build, each_kind, reseal};
@@ -11,6 +14,7 @@ fn every_way_to_finish_gives_the_same_block_and_a_failure_keeps_the_keys() {
     builder.verify(true).extend(["a", "a", "b"]);
     assert_eq!(builder.len(), 2);
     assert!(matches!(builder.finish_to(&mut [0; 10][..]), Err(Error::Io { .. })));
+    assert!(matches!(builder.finish_to(BufWriter::new(&mut [0; 10][..])), Err(Error::Io { .. })));
     let len = builder.finish_to(&mut buffer).unwrap();
     assert!(builder.is_empty());
     builder.extend(["b", "a"]);
@@ -50,8 +54,25 @@ fn a_probe_in_another_scheme_is_never_absent() {
         let mut answers = [false; 2];
         filter.may_contain_batch(&["a", "b"].map(KeyHash::of), &mut answers);
         assert_eq!(answers, [true; 2]);
+        assert!(filter.may_contain_each(["a", "b"]).eq([true; 2]));
         assert!(matches!(filter.verify_keys(["a"]), Err(Error::Mismatch(_))));
     }
+}
+
+#[test]
+fn a_scheme_chosen_at_run_time_gives_the_same_block_or_none() {
+    let mut builder = Builder::with_scheme(Policy::default(), SchemeId::Bytes);
+    builder.verify(true).try_add("a").unwrap();
+    builder.try_add_hash(KeyHash::of("b")).unwrap();
+    assert_eq!(builder.finish().unwrap().as_bytes(), build(Policy::default(), ["a", "b"]).as_bytes());
+
+    builder.try_add("a").unwrap();
+    assert!(matches!(builder.try_add(17_u64), Err(Error::Mismatch(_))));
+    builder.try_add("b").unwrap();
+    assert!(builder.finish().unwrap_err().to_string().contains("given one of integers"));
+    builder.clear();
+    builder.try_add("c").unwrap();
+    assert_eq!(builder.finish().unwrap().key_count(), 1);
 }
 
 #[test]

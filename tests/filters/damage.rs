@@ -30,7 +30,11 @@ fn every_flipped_bit_and_every_cut_is_reported_as_damage() {
 fn whatever_opens_after_a_mutation_can_be_probed() {
     let hashes: Vec<_> = (0..64).map(random).chain([0, u64::MAX]).map(KeyHash::from_xxh64).collect();
     let (mut opened, mut refused) = (0, 0);
-    for (which, block) in with_and_without_zstd(policies()).into_iter().enumerate() {
+    // A larger ribbon is probed in another way, and so is a stretched one.
+    let larger = build(Policy::default(), 0..2_100_u64).as_bytes().to_vec();
+    let stretched = std::fs::read("formats/golden/filters/valid/ribbon-fractional.1000.segf").unwrap();
+    for (which, block) in with_and_without_zstd(policies()).into_iter().chain([larger, stretched]).enumerate()
+    {
         for round in 0..1_500 {
             let mut block = edited(&block, 8, &[4]);
             for change in 0..=round % 3 {
@@ -46,12 +50,20 @@ fn whatever_opens_after_a_mutation_can_be_probed() {
             }
             reseal(&mut block);
             for kernel in Kernel::available() {
+                let view = Filter::options().kernel(kernel).view_prechecked(&block);
                 let Ok(filter) = Filter::options().kernel(kernel).new_filter(&block) else {
+                    assert!(view.is_err());
                     refused += 1;
                     continue;
                 };
                 let mut answers = vec![false; hashes.len()];
                 filter.may_contain_batch(&hashes, &mut answers);
+                match view {
+                    Ok(view) => {
+                        assert!(hashes.iter().map(|&hash| view.may_contain_hash(hash)).eq(answers.clone()))
+                    }
+                    Err(error) => assert!(matches!(error, Error::Unsupported(_)), "{error}"),
+                }
                 assert!(hashes.iter().map(|&hash| filter.may_contain_hash(hash)).eq(answers));
                 assert!((0.0..=1.0).contains(&filter.expected_rate()), "{}", filter.describe());
                 opened += 1;

@@ -4,11 +4,15 @@
 use std::fs;
 use std::path::PathBuf;
 
-use segfilter::{Builder, Error, Filter, Inspection, Kernel, Policy};
+use segfilter::mutable::{Bloom, Shape};
+use segfilter::scheme::{self, SchemeId};
+use segfilter::{Builder, Error, Filter, FilterView, Inspection, Kernel, KeyHash, Secret};
 
 use crate::support::{build, edited};
 
 const FOLDER: &str = "formats/golden/filters";
+/// As `formats/parquet-index.md` records a column of 64-bit integers.
+const INT64_NOTATION: u16 = 0x34C0;
 
 fn golden(name: &str, make: impl FnOnce() -> Vec<u8>) -> Vec<u8> {
     let path = PathBuf::from(FOLDER).join(name);
@@ -19,58 +23,120 @@ fn golden(name: &str, make: impl FnOnce() -> Vec<u8>) -> Vec<u8> {
     fs::read(path).unwrap()
 }
 
-fn make(policy: Policy, scheme: &str, count: u64, kernel: Kernel) -> Vec<u8> {
-    let filter = if scheme == "integers" {
-        let mut builder = Builder::new(policy);
-        builder.kernel(kernel).segment(42).extend((0..count).map(|index| 7 * index));
-        builder.finish()
-    } else {
-        let mut builder = Builder::new(policy);
-        builder.kernel(kernel).extend((0..count).map(|index| format!("key-{index}")));
-        builder.finish()
+/// Calls `$use_key` with key number `$index` of a scheme, or with its hash where there is no such key type.
+macro_rules! with_key {
+    ($scheme:expr, $index:expr, $use_key:expr, $use_hash:expr) => {
+        match $scheme {
+            SchemeId::Bytes => $use_key(format!("key-{}", $index)),
+            SchemeId::Integers => $use_key(7 * $index),
+            SchemeId::Prehashed => $use_hash(KeyHash::prehashed(7 * $index)),
+            SchemeId::ParquetHashes => $use_hash(KeyHash::parquet(&(7 * $index).to_le_bytes())),
+            // A column's whole number has the hash of that integer.
+            _ => $use_hash(KeyHash::<scheme::ColumnValues>::from_bits(KeyHash::of(7 * $index).to_bits())),
+        }
     };
-    filter.unwrap().as_bytes().to_vec()
+}
+
+/// Where a golden file comes from.
+#[derive(Clone, Copy)]
+enum Source {
+    Built(&'static str),
+    Keyed,
+    Imported,
+    /// A family that only an earlier release could write.
+    Released,
+}
+
+fn make(source: Source, scheme: SchemeId, count: u64, kernel: Kernel) -> Option<Vec<u8>> {
+    let filter = match source {
+        Source::Built(policy) => {
+            let mut builder = Builder::with_scheme(policy.parse().ok()?, scheme);
+            match scheme {
+                SchemeId::Integers => builder.segment(42),
+                SchemeId::ColumnValues => builder.notation(INT64_NOTATION),
+                _ => &mut builder,
+            };
+            for index in 0..count {
+                with_key!(scheme, index, |key| builder.try_add(key), |hash| builder.try_add_hash(hash))
+                    .unwrap();
+            }
+            builder.kernel(kernel).finish()
+        }
+        Source::Keyed => {
+            let (shape, secret) =
+                (Shape::new(count, 0.01).unwrap(), Secret::new(std::array::from_fn(|at| at as u8)));
+            if scheme == SchemeId::Bytes {
+                let mut bloom = Bloom::keyed(shape, secret).unwrap();
+                bloom.extend((0..count).map(|index| format!("key-{index}")));
+                bloom.to_filter()
+            } else {
+                let mut bloom = Bloom::keyed(shape, secret).unwrap();
+                bloom.extend((0..count).map(|index| 7 * index));
+                bloom.to_filter()
+            }
+        }
+        Source::Imported => {
+            segfilter::interop::xorfilter::import(&crate::xorfilter::fixture("fuse8-1000.bin"))
+        }
+        Source::Released => return None,
+    };
+    Some(filter.unwrap().as_bytes().to_vec())
 }
 
 #[test]
 fn valid_files_are_what_we_write_and_answer_as_recorded() {
-    for (name, policy, scheme, count) in [
-        ("ribbon-empty", "ribbon", "bytes", 0),
-        ("ribbon-1-column", "ribbon:fpr=0.5", "bytes", 3),
-        ("ribbon-fractional", "ribbon", "bytes", 1_000),
-        ("ribbon-two-windows", "ribbon:fpr=0.05", "integers", 34_000),
-        ("ribbon-wide", "ribbon:fpr=1e-7", "integers", 300),
-        ("fuse-empty", "fuse", "bytes", 0),
-        ("fuse8", "fuse", "bytes", 1_000),
-        ("fuse8-seeded", "fuse", "integers", 11_504),
-        ("fuse16-zstd", "fuse:fpr=1e-4,zstd", "bytes", 500),
-        ("fuse32", "fuse:fpr=1e-9", "integers", 100),
-        ("fuse8-xorfilter", "imported", "integers", 1_000),
-        ("xor8", "xor", "bytes", 1_000),
-        ("xor16", "xor:fpr=1e-4", "integers", 500),
-        ("split-block", "split-block", "bytes", 1_000),
+    use SchemeId::{Bytes, ColumnValues, Integers, ParquetHashes, Prehashed};
+    use Source::{Built, Imported, Keyed, Released};
+    for (name, source, scheme, count) in [
+        ("shifted-empty", Built("ribbon"), Bytes, 0),
+        ("shifted-1-column", Built("ribbon:fpr=0.5"), Bytes, 3),
+        ("shifted-fractional", Built("ribbon"), Bytes, 1_000),
+        ("shifted-8-columns", Built("ribbon:fpr=0.00390625"), Bytes, 500),
+        ("shifted-three-windows", Built("ribbon:fpr=0.2"), Integers, 66_000),
+        ("shifted-wide", Built("ribbon:fpr=1e-7"), Integers, 1_200),
+        ("ribbon-empty", Released, Bytes, 0),
+        ("ribbon-1-column", Released, Bytes, 3),
+        ("ribbon-fractional", Released, Bytes, 1_000),
+        ("ribbon-two-windows", Released, Integers, 34_000),
+        ("ribbon-wide", Released, Integers, 300),
+        ("ribbon-8-columns", Released, Bytes, 500),
+        ("ribbon-10-columns", Released, Bytes, 500),
+        ("fuse-empty", Built("fuse"), Bytes, 0),
+        ("fuse8", Built("fuse"), Bytes, 1_000),
+        ("fuse8-seeded", Built("fuse"), Integers, 11_504),
+        ("fuse16-zstd", Built("fuse:fpr=1e-4,zstd"), Bytes, 500),
+        ("fuse32", Built("fuse:fpr=1e-9"), Integers, 100),
+        ("fuse8-xorfilter", Imported, Integers, 1_000),
+        ("xor8", Built("xor"), Bytes, 1_000),
+        ("xor16", Built("xor:fpr=1e-4"), Integers, 500),
+        ("split-block", Built("split-block"), Bytes, 1_000),
+        ("prehashed", Built("fuse"), Prehashed, 300),
+        ("parquet-hashes", Built("split-block"), ParquetHashes, 300),
+        ("column-values", Built("xor"), ColumnValues, 300),
+        ("keyed-bytes", Keyed, Bytes, 300),
+        ("keyed-integers", Keyed, Integers, 300),
     ] {
-        let block = golden(&format!("valid/{name}.{count}.segf"), || match policy.parse() {
-            Ok(policy) => make(policy, scheme, count, Kernel::PORTABLE),
-            Err(_) => segfilter::interop::xorfilter::import(&crate::xorfilter::fixture("fuse8-1000.bin"))
-                .unwrap()
-                .as_bytes()
-                .into(),
-        });
-        if policy.ends_with("zstd") && !cfg!(feature = "zstd") {
+        let make = |kernel| make(source, scheme, count, kernel);
+        let block = golden(&format!("valid/{name}.{count}.segf"), || make(Kernel::PORTABLE).unwrap());
+        let is_compressed = name.ends_with("zstd");
+        if is_compressed && !cfg!(feature = "zstd") {
             assert!(matches!(Filter::new(block), Err(Error::Unsupported(_))));
             continue;
         }
         for kernel in Kernel::available() {
             // zstd's output may change between its versions.
-            if let Some(policy) = policy.parse().ok().filter(|policy: &Policy| !policy.uses_zstd()) {
-                assert!(make(policy, scheme, count, kernel) == block, "{name}, {kernel}");
-            }
+            assert!(is_compressed || make(kernel).is_none_or(|made| made == block), "{name}, {kernel}");
             let segment = Inspection::of(&block).unwrap().segment;
             let filter = Filter::options().segment(segment).kernel(kernel).new_filter(&block).unwrap();
-            let passes = |index: &u64| match scheme {
-                "integers" => filter.may_contain(7 * index),
-                _ => filter.may_contain(format!("key-{index}")),
+            assert_eq!(filter.scheme(), scheme, "{name}");
+            let passes = |&index: &u64| {
+                let alone = with_key!(scheme, index, |key| filter.may_contain(key), |hash| filter
+                    .may_contain_hash(hash));
+                let batch = with_key!(scheme, index, |key| filter.may_contain_each([key]).next(), |hash| {
+                    filter.may_contain_each([hash]).next()
+                });
+                assert_eq!(Some(alone), batch, "{name}, {kernel}");
+                alone
             };
             assert!((0..count).all(|index| passes(&index)), "{name}, {kernel}");
             let passing: String =
@@ -88,6 +154,7 @@ fn invalid_files_are_refused_for_the_reason_that_their_names_give() {
     let [ribbon, fuse, split] =
         ["ribbon", "fuse", "split-block"].map(|kind| build(kind.parse().unwrap(), 0..20_u64));
     let (ribbon, fuse, split) = (ribbon.as_bytes(), fuse.as_bytes(), split.as_bytes());
+    let stretched = fs::read(format!("{FOLDER}/valid/ribbon-1-column.3.segf")).unwrap();
     let flipped = |at: usize| [&ribbon[..at], &[ribbon[at] ^ 1], &ribbon[at + 1..]].concat();
     for (name, block) in [
         ("foreign-magic", flipped(0)),
@@ -97,8 +164,15 @@ fn invalid_files_are_refused_for_the_reason_that_their_names_give() {
         ("damaged-cut-in-payload", ribbon[..100].to_vec()),
         ("damaged-trailing-byte", [ribbon, &[0]].concat()),
         ("damaged-two-lengths", edited(ribbon, 37, &[1])),
-        ("damaged-ribbon-groups", edited(ribbon, 46, &[4])),
-        ("damaged-ribbon-no-keys", edited(ribbon, 24, &[0])),
+        ("damaged-ribbon-groups", edited(&stretched, 46, &[4])),
+        ("damaged-ribbon-no-keys", edited(&stretched, 24, &[0])),
+        ("damaged-ribbon-homes", edited(&stretched, 55, &[1])),
+        ("damaged-shifted-groups", edited(ribbon, 46, &[4])),
+        ("damaged-shifted-buckets", edited(ribbon, 42, &[9])),
+        ("damaged-shifted-no-keys", edited(ribbon, 24, &[0])),
+        ("damaged-shifted-no-homes", edited(ribbon, 55, &[0])),
+        ("damaged-shifted-homes", edited(ribbon, 55, &[97])),
+        ("damaged-shifted-reserved", edited(ribbon, 59, &[1])),
         ("damaged-fuse-segment-length", edited(fuse, 50, &[3])),
         ("damaged-split-block-geometry", edited(split, 42, &[1])),
         ("newer-version", edited(ribbon, 4, &[2])),
@@ -107,7 +181,10 @@ fn invalid_files_are_refused_for_the_reason_that_their_names_give() {
         ("newer-scheme", edited(ribbon, 8, &[200])),
         ("newer-codec", edited(ribbon, 9, &[200])),
     ] {
-        let reason = match Filter::new(golden(&format!("invalid/{name}.segf"), || block)).unwrap_err() {
+        let block = golden(&format!("invalid/{name}.segf"), || block);
+        // A view leaves the checksums to its caller.
+        assert_eq!(FilterView::new_prechecked(&block).is_ok(), name.ends_with("checksum"), "{name}");
+        let reason = match Filter::new(block).unwrap_err() {
             Error::NotAFilter => "foreign",
             Error::Damaged(_) => "damaged",
             Error::NewerVersion(_) => "newer",

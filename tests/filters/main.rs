@@ -12,4 +12,5 @@ mod serialization;
 #[cfg(feature = "parquet")]
 mod split_block;
 mod support;
+mod view;
 mod xorfilter;

@@ -9,7 +9,8 @@ export RUSTC_BOOTSTRAP=1
 
 for target in ${2:+"${@:2}"} $([[ -n ${2:-} ]] || cargo fuzz list --fuzz-dir tests/fuzz); do
     case $target in
-    filter_block | json | rocksdb_block) seeds=(formats/golden/filters formats/golden/bloom) ;;
+    filter_block | json) seeds=(formats/golden/filters formats/golden/bloom) ;;
+    rocksdb_block) seeds=(formats/golden/filters formats/golden/bloom formats/golden/rocksdb) ;;
     bbloom) seeds=(tests/mutable/vectors) ;;
     xorfilter) seeds=(tests/filters/fixtures) ;;
     *) seeds=() ;;

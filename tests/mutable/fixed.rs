@@ -183,3 +183,32 @@ fn pictures_show_each_bit_or_are_scaled_down() {
     }
     assert_fails(picture_of(&Builder::<Bytes>::new(Policy::default()).finish().unwrap()), "ribbon");
 }
+
+#[test]
+fn statistics_are_the_same_whenever_they_are_first_asked_for() {
+    for hashes in [1, 4, 7] {
+        let mut asked = Bloom::with_size(4_096, hashes).unwrap();
+        let mut unasked = asked.clone();
+        for key in 0..2_000_u64 {
+            let was_absent = !asked.may_contain(key);
+            assert!(asked.fill_ratio() <= 1.0);
+            assert_eq!([asked.insert(key), unasked.insert(key)], [was_absent; 2]);
+        }
+        asked.extend(2_000..2_100_u64);
+        unasked.extend(2_000..2_100_u64);
+        assert!(asked == unasked);
+        assert_eq!((asked.fill_ratio(), asked.count()), (unasked.fill_ratio(), unasked.count()));
+    }
+}
+
+#[test]
+fn filters_of_columns_of_different_types_are_not_combined() {
+    let of_type = |notation| {
+        let mut builder = Builder::<segfilter::scheme::ColumnValues>::new("bloom".parse().unwrap());
+        builder.notation(notation).add_hash(segfilter::KeyHash::from_bits(notation.into()));
+        Bloom::<segfilter::scheme::ColumnValues>::from_filter(&builder.finish().unwrap()).unwrap()
+    };
+    let (integers, floats) = (of_type(0x34C0), of_type(0x4600));
+    integers.union(&integers).unwrap();
+    assert_fails(integers.union(&floats), "different types");
+}

@@ -6,6 +6,7 @@ mod adoption;
 mod cli;
 mod comparators;
 mod differential;
+mod golden;
 mod options;
 mod sidecars;
 mod support;

@@ -76,10 +76,14 @@ impl Shape {
 }
 
 impl<'a> Layout<'a> {
+    pub fn is_scalable(geometry: &Geometry) -> bool {
+        Fields(geometry).take(1) == SCALABLE
+    }
+
     pub fn decode(stored: Stored<'a>) -> Result<Self> {
-        let mut fields = Fields(&stored.geometry);
+        let mut fields = Fields(stored.geometry);
         if fields.take(1) != SCALABLE {
-            let shape = Shape::decode(&stored.geometry, stored.payload.len() as u64)?;
+            let shape = Shape::decode(stored.geometry, stored.payload.len() as u64)?;
             return Ok(Self::Fixed(Stage { shape, keys: stored.keys, words: stored.payload.as_chunks().0 }));
         }
         let growth = match fields.take(1) {

@@ -17,14 +17,15 @@ pub use stages::Growth;
 pub(crate) use stages::Plan;
 pub(crate) use words::{BATCH, Word, Words, any_stage_contains, count_ones};
 
-use super::{Estimate, Family, Job, Sizing, Stored};
+use super::{Algorithm, Estimate, Job, Sizing, Stored};
 use crate::error::Result;
 use crate::format::header::Geometry;
-use crate::kernel::{AnyReader, Kernel};
+use crate::kernel::Kernel;
+use crate::reader::AnyReader;
 
 pub(super) struct Bloom;
 
-impl Family for Bloom {
+impl Algorithm for Bloom {
     fn check(&self, sizing: Sizing) -> Result<()> {
         match sizing {
             Sizing::Rate(rate) => shape::check_rate_for_any_count(rate),
@@ -49,8 +50,8 @@ impl Family for Bloom {
         };
         Ok(job.insert_with_few_duplicates(plan, Shape::rate_with, insert)?.encode())
     }
+}
 
-    fn open<'a>(&self, stored: Stored<'a>, _: Kernel) -> Result<AnyReader<'a>> {
-        Ok(AnyReader::new(Layout::decode(stored)?))
-    }
+pub(super) fn open(stored: Stored<'_>, kernel: Kernel) -> Result<AnyReader<'_>> {
+    Ok(AnyReader::new(Layout::decode(stored)?, kernel))
 }

@@ -1,12 +1,13 @@
-//! Probing a stored Bloom filter. Its reads are scattered, so it is the same under every kernel.
-#![allow(unsafe_code, reason = "kernel: the trait's methods are unsafe, and these bodies are not")]
+//! Probing a stored Bloom filter. Its reads are scattered, so it has no use for lanes.
+#![allow(unsafe_code, reason = "kernel: a reader promises that it is plain data")]
 
 use super::{Layout, any_stage_contains};
-use crate::kernel::Reader;
+use crate::kernel::{Lanes, Lookup};
+use crate::reader::Reader;
 
-// SAFETY: it is plain data.
-unsafe impl Reader for Layout<'_> {
-    unsafe fn one(&self, hash: u64) -> bool {
+impl Lookup for Layout<'_> {
+    #[inline(always)]
+    fn find<L: Lanes>(&self, _lanes: L, hash: u64) -> bool {
         match self {
             Self::Fixed(stage) => stage.shape.contains(stage.words, hash),
             Self::Scalable(_, stages) => {
@@ -14,8 +15,12 @@ unsafe impl Reader for Layout<'_> {
             }
         }
     }
+}
 
-    unsafe fn many(&self, hashes: &[u64], answers: &mut [bool]) {
+// SAFETY: it is plain data.
+unsafe impl Reader for Layout<'_> {
+    #[inline(always)]
+    fn find_each<L: Lanes>(&self, _lanes: L, hashes: &[u64], answers: &mut [bool]) {
         answers.fill(false);
         for stage in self.stages() {
             stage.shape.mark_present(stage.words, hashes, answers);

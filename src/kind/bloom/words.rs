@@ -5,14 +5,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::Shape;
 use super::sequence::{Leap, Sequence};
 use super::shape::WORD_BITS;
-use crate::kernel::prefetch;
+use crate::kernel::{cold_path, prefetch};
 
 /// 64 bits, little-endian and at any alignment, so that memory and blocks hold the same bytes.
 pub(crate) type Word = [u8; 8];
 
 /// How many hashes a batch works on at once.
 pub(crate) const BATCH: usize = 512;
-/// A single probe tests this many bits before it branches. Each is a coin toss for the branch
+/// A single probe or insert tests this many bits before it branches. Each is a coin toss for the branch
 /// predictor, but together they reject fifteen absent keys in sixteen.
 const LEAD: u32 = 4;
 /// Up to this size a filter stays in the nearest caches, and prefetching is wasted work.
@@ -138,6 +138,42 @@ impl Shape {
             return self.set_all(words, Sequence::unsharded(hash));
         }
         self.insert_in_any_form(words, hash)
+    }
+
+    /// Sets a key's bits, and says whether any was clear. That is quicker than counting them: one of the first
+    /// few nearly always is, and then the rest can be set without a look.
+    #[inline(always)]
+    #[allow(unsafe_code, reason = "kernel")]
+    pub(crate) fn insert_uncounted(&self, words: &mut [Word], hash: u64) -> bool {
+        if !self.is_plain() || self.hashes < LEAD || words.is_empty() {
+            return self.insert_in_any_form(words, hash) > 0;
+        }
+        let (bytes, mut sequence) = (words.as_flattened_mut(), Sequence::unsharded(hash));
+        // Loading a bit takes fewer instructions than a shift does on x86-64.
+        const BITS: &[u8; 8] = &[1, 2, 4, 8, 16, 32, 64, 128];
+        // Gives the bit if it was clear.
+        let set_next = |bytes: &mut [u8], sequence: &mut Sequence| {
+            let position = sequence.next(8 * bytes.len() as u64);
+            // SAFETY: an unsharded sequence scales each position to below the number of bits, which is not 0.
+            let byte = unsafe { bytes.get_unchecked_mut((position / 8) as usize) };
+            let bit = BITS[position as usize % 8];
+            !std::mem::replace(byte, *byte | bit) & bit
+        };
+        let mut clear = 0;
+        for _ in 0..LEAD {
+            clear |= set_next(bytes, &mut sequence);
+        }
+        if clear == 0 {
+            cold_path();
+            for _ in LEAD..self.hashes {
+                clear |= set_next(bytes, &mut sequence);
+            }
+            return clear != 0;
+        }
+        for _ in LEAD..self.hashes {
+            set_next(bytes, &mut sequence);
+        }
+        true
     }
 
     #[inline(never)]

@@ -1,20 +1,25 @@
 //! What binary fuse and xor filters share. A key picks three slots, whose values xor to its fingerprint.
 //! The two kinds differ only in their [`Shape`].
 
+mod fuse;
 mod peel;
 mod probe;
+mod xor;
 
 use std::marker::PhantomData;
 
 use super::empty::Empty;
-use super::{Estimate, Family, Job, Sizing, Stored};
+use super::{Algorithm, Estimate, Job, Sizing, Stored};
 use crate::error::{Error, Result};
 use crate::format::fields::{Fields, record};
 use crate::format::header::Geometry;
-use crate::kernel::{AnyReader, Kernel};
+use crate::kernel::{Kernel, cold_path};
 use crate::key::mix;
+use crate::reader::AnyReader;
+pub(crate) use fuse::Fuse;
 use peel::{Cell, Peeler};
 use probe::Fingerprints;
+pub(crate) use xor::Xor;
 
 /// Each attempt succeeds more often than not.
 const MAX_ATTEMPTS: u32 = 100;
@@ -58,7 +63,7 @@ impl Rehash {
         if self == Self::None {
             return hash;
         }
-        std::hint::cold_path();
+        cold_path();
         match self {
             Self::None => hash,
             Self::Seeded(seed) => murmur(hash.wrapping_add(seed)),
@@ -135,7 +140,7 @@ impl<S: Shape> Peeled<S> {
     }
 }
 
-impl<S: Shape> Family for Peeled<S> {
+impl<S: Shape> Algorithm for Peeled<S> {
     fn check(&self, sizing: Sizing) -> Result<()> {
         let (name, narrowest, widest) = (S::NAME, S::WIDTHS[0], S::WIDTHS[S::WIDTHS.len() - 1]);
         Self::width(sizing).map(drop).ok_or_else(|| {
@@ -185,23 +190,50 @@ impl<S: Shape> Family for Peeled<S> {
         }
         Err(Error::BuildFailed { attempts: MAX_ATTEMPTS })
     }
+}
 
-    fn open<'a>(&self, stored: Stored<'a>, kernel: Kernel) -> Result<AnyReader<'a>> {
-        let Stored { keys, geometry, payload } = stored;
-        if keys == 0 && payload.is_empty() && geometry == Geometry::default() {
-            return Ok(kernel.bind(Empty));
-        }
-        let layout = Layout::<S>::decode(&geometry, payload.len()).ok_or_else(|| {
-            Error::Damaged(format!(
-                "the {} filter's geometry does not fit its {} bytes",
-                S::NAME,
-                payload.len()
-            ))
-        })?;
-        Ok(match layout.bits {
-            8 => kernel.bind(Fingerprints::<S, 1>::new(layout, payload)),
-            16 => kernel.bind(Fingerprints::<S, 2>::new(layout, payload)),
-            _ => kernel.bind(Fingerprints::<S, 4>::new(layout, payload)),
-        })
+pub(super) fn open<S: Shape>(stored: Stored<'_>, kernel: Kernel) -> Result<AnyReader<'_>> {
+    let Stored { keys, geometry, payload } = stored;
+    if keys == 0 && payload.is_empty() && *geometry == Geometry::default() {
+        return Ok(AnyReader::new(Empty, kernel));
+    }
+    let layout = Layout::<S>::decode(geometry, payload.len()).ok_or_else(|| {
+        Error::Damaged(format!("the {} filter's geometry does not fit its {} bytes", S::NAME, payload.len()))
+    })?;
+    Ok(match layout.bits {
+        8 => AnyReader::new(Fingerprints::<S, 1>::new(layout, payload), kernel),
+        16 => AnyReader::new(Fingerprints::<S, 2>::new(layout, payload), kernel),
+        _ => AnyReader::new(Fingerprints::<S, 4>::new(layout, payload), kernel),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use super::*;
+    use crate::{Builder, KeyHash, Kind, Policy};
+
+    #[test]
+    fn keys_that_defeat_every_seed_give_an_error_and_stay_in_the_builder() {
+        // Two keys with the same three slots never peel. Find such a pair for each attempt.
+        let (policy, keys) = (Policy::with_rate(Kind::Xor, 0.01).unwrap(), 2 * u64::from(MAX_ATTEMPTS));
+        let pairs = (0..MAX_ATTEMPTS).flat_map(|attempt| {
+            let layout = Peeled::<Xor>::layout(policy.sizing(), keys, attempt);
+            let (mut seen, mut hashes) = (HashMap::new(), (u64::from(attempt) << 32..).map(mix::noise));
+            let slots = |hash| layout.shape.positions(layout.rehash.apply(hash));
+            hashes.find_map(|hash| Some([seen.insert(slots(hash), hash)?, hash])).unwrap()
+        });
+        let hashes: Vec<_> = pairs.map(KeyHash::from_xxh64).collect();
+        let mut builder = Builder::new(policy);
+        builder.extend(hashes.iter().copied());
+        let mut buffer = b"data".to_vec();
+        let outcome = builder.finish_into(&mut buffer);
+        assert!(matches!(outcome, Err(Error::BuildFailed { attempts: MAX_ATTEMPTS })), "{outcome:?}");
+        assert_eq!((&buffer[..], builder.len()), (&b"data"[..], hashes.len()));
+
+        // More keys give another shape, in which the pairs no longer meet.
+        builder.extend((0..50).map(|index| KeyHash::from_xxh64(mix::noise(!index))));
+        builder.finish().unwrap().verify_hashes(hashes).unwrap();
     }
 }

@@ -11,8 +11,8 @@ use super::{Layout, Rehash, Shape, fingerprint};
 use crate::error::Result;
 use crate::kernel::{Lanes, Task, for_each_hoisted, prefetch};
 use crate::key::mix::scale;
-use crate::kind::Job;
-use crate::memory::reserve;
+use crate::kind::{Job, OwnScratch};
+use crate::memory::{held_by, reserve};
 use crate::work::partition::Partition;
 
 const PART_KEYS: usize = 1 << 14;
@@ -52,6 +52,12 @@ pub(super) struct Peeler<C> {
     cells: Vec<C>,
     /// The slots peeled so far, and after them the slots that wait.
     order: Vec<u32>,
+}
+
+impl<C: Cell> OwnScratch for Peeler<C> {
+    fn memory_usage(&self) -> usize {
+        held_by(&self.cells) + held_by(&self.order)
+    }
 }
 
 impl<C: Cell> Peeler<C> {
@@ -285,7 +291,7 @@ mod tests {
     use crate::kernel::Kernel;
     use crate::key::mix::noise;
     use crate::kind::Scratch;
-    use crate::kind::fuse::Fuse;
+    use crate::kind::peeling::Fuse;
 
     fn payload<C: Cell>(keys: u64) -> Vec<u8> {
         let (mut block, mut hashes) = (Vec::new(), (0..keys).map(noise).collect());

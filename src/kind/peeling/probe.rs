@@ -2,7 +2,8 @@
 #![allow(unsafe_code, reason = "kernel")]
 
 use super::{Layout, Shape, fingerprint, rate_of};
-use crate::kernel::{Lanes, Probe, prefetch};
+use crate::kernel::{Lanes, prefetch};
+use crate::reader::Probe;
 
 #[derive(Clone)]
 pub(super) struct Fingerprints<'a, S, const BYTES: usize> {

@@ -1,18 +1,24 @@
-//! Building: split the keys into windows, then measure, eliminate and solve each on its own.
+//! Building: split the keys into windows, then place, eliminate and solve each on its own.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::buckets::{self, RECORD_BUCKETS, RECORD_LEN};
 use super::eliminate::Elimination;
-use super::layout::{GROUP_SLOTS, Layout};
-use super::size::{CROWDED_WINDOW, WINDOW_BUCKETS, Width, buckets_for};
+use super::layout::{Layout, scale_top};
+use super::placement::{Span, Tally, place_buckets, place_windows};
+use super::size::{MAX_WINDOW_BUCKETS, WINDOW_KEYS, Width, windows_for};
 use super::solve::solve;
+use super::starts::Starts;
 use crate::error::Result;
 use crate::kernel::{Lanes, Task, for_each_hoisted, prefetch};
-use crate::key::mix::scale;
-use crate::kind::Job;
+use crate::kind::{Job, OwnScratch};
+use crate::memory::held_by;
 use crate::work::parallel;
 use crate::work::partition::Partition;
+
+/// Only repeated or chosen keys fill a window twice over.
+const CROWDED_WINDOW: usize = 2 * WINDOW_KEYS;
+/// Each redundant row can walk the whole window, so elimination looks for one this often.
+const KEYS_BETWEEN_LOOKS: usize = 256;
 
 pub(super) fn build(width: Width, mut job: Job<'_, '_>) -> Result<Layout> {
     // Most sets have no duplicates, and elimination finds out for nothing.
@@ -28,35 +34,31 @@ pub(super) fn build(width: Width, mut job: Job<'_, '_>) -> Result<Layout> {
 
 /// Gives up on the first sign of a duplicate, unless the keys are known to be `distinct`.
 fn attempt(width: Width, job: &mut Job<'_, '_>, distinct: bool) -> Result<Option<Layout>> {
-    let keys = job.hashes.len() as u64;
-    if keys == 0 {
-        return job.out.payload(0).map(|_| Some(Layout::default()));
+    let (layout, windows) = (width.layout(job.hashes.len() as u64), windows_for(job.hashes.len()));
+    if windows == 0 {
+        return job.out.payload(0).map(|_| Some(layout));
     }
-    let buckets = buckets_for(keys);
-    let windows = buckets.div_ceil(WINDOW_BUCKETS);
     let threads = job.threads.min(windows.div_ceil(2));
-    let (partition, workspaces) = job.scratch.parts::<Vec<Workspace>>();
-    partition.split(job.hashes, windows, threads, move |hash| {
-        scale(hash, buckets as u64).0 as usize / WINDOW_BUCKETS
-    });
+    let (partition, RibbonScratch { workspaces, borders }) = job.scratch.parts();
+    partition.split(job.hashes, windows, threads, move |hash| scale_top(hash, windows as u32).0 as usize);
     if !distinct && (0..windows).any(|window| partition.len_of(window) > CROWDED_WINDOW) {
         return Ok(None);
     }
-    let groups_in = |window| width.groups_in_window(partition.len_of(window));
-    let layout = width.layout(keys, (0..windows).map(groups_in).sum());
+    borders.resize(windows + 1, 0);
+    place_windows(&layout, width.tail(), |window| partition.len_of(window), borders);
 
-    let (mut words, table) = job.out.payload(layout.payload_len())?.split_at_mut(layout.words_len() as usize);
-    let shared = Shared { width, layout, distinct, hashes: job.hashes, partition };
-    let mut next_group = 0;
-    let tasks =
-        table.chunks_mut(WINDOW_BUCKETS / RECORD_BUCKETS * RECORD_LEN).enumerate().map(|(index, table)| {
-            let (first_group, groups) = (next_group, groups_in(index));
-            next_group += groups;
-            let own;
-            (own, words) = std::mem::take(&mut words)
-                .split_at_mut(layout.group_at(next_group) - layout.group_at(first_group));
-            Window { shared: &shared, index, first_group, groups, words: own, table }
-        });
+    let payload = job.out.payload(layout.payload_len(layout.buckets.into()))?;
+    let (mut words, table) = payload.split_at_mut(layout.words_len() as usize);
+    let shared = Shared { layout, tail: width.tail(), distinct, windows, hashes: job.hashes, partition };
+    let tables = table[..layout.buckets as usize].chunks_mut(layout.buckets as usize / windows);
+    let tasks = tables.enumerate().map(|(index, shifts)| {
+        let (first_group, end) = (borders[index] as usize, borders[index + 1] as usize);
+        let own;
+        (own, words) =
+            std::mem::take(&mut words).split_at_mut(layout.group_at(end) - layout.group_at(first_group));
+        let span = Span { first_bucket: index * shifts.len(), first_group, groups: end - first_group };
+        Window { shared: &shared, index, span, words: own, shifts }
+    });
     let (gave_up, kernel) = (AtomicBool::new(false), job.kernel);
     let tasks = tasks.take_while(|_| !gave_up.load(Relaxed));
     parallel::for_each(tasks, parallel::borrow(workspaces, threads), |window, workspace| {
@@ -65,10 +67,12 @@ fn attempt(width: Width, job: &mut Job<'_, '_>, distinct: bool) -> Result<Option
     Ok((!gave_up.into_inner()).then_some(layout))
 }
 
+#[derive(Clone, Copy)]
 struct Shared<'a> {
-    width: Width,
     layout: Layout,
+    tail: usize,
     distinct: bool,
+    windows: usize,
     hashes: &'a [u64],
     partition: &'a Partition,
 }
@@ -76,10 +80,9 @@ struct Shared<'a> {
 struct Window<'a> {
     shared: &'a Shared<'a>,
     index: usize,
-    first_group: usize,
-    groups: usize,
+    span: Span,
     words: &'a mut [u8],
-    table: &'a mut [u8],
+    shifts: &'a mut [u8],
 }
 
 impl<'a> Window<'a> {
@@ -88,13 +91,11 @@ impl<'a> Window<'a> {
         partition.runs(self.index).map(move |run| &hashes[run])
     }
 
-    /// Counts each bucket's keys and writes the table. Returns each bucket's slots within the window,
-    /// as a reader will decode them.
+    /// Counts each bucket's keys and writes the shifts.
     #[inline(always)]
-    fn measure(&mut self) -> [(u32, u32); WINDOW_BUCKETS] {
-        let all_buckets = self.shared.layout.buckets as usize;
-        let buckets = (all_buckets - self.index * WINDOW_BUCKETS).min(WINDOW_BUCKETS);
-        let mut counts = [0_u32; WINDOW_BUCKETS];
+    fn place(&mut self) {
+        let Shared { layout, tail, .. } = *self.shared;
+        let mut tallies = [Tally::default(); MAX_WINDOW_BUCKETS];
         let mut later_runs = self.runs().skip(2);
         for run in self.runs() {
             // In a large set the runs are too short for the CPU to learn to fetch ahead.
@@ -102,26 +103,25 @@ impl<'a> Window<'a> {
                 (0..later.len().min(256)).step_by(8).for_each(|index| prefetch(later, index));
             }
             for_each_hoisted(run, |_, hash| {
-                counts[scale(hash, all_buckets as u64).0 as usize % WINDOW_BUCKETS] += 1
+                let (bucket, fraction) = scale_top(hash, layout.buckets);
+                tallies[bucket as usize % MAX_WINDOW_BUCKETS].add(fraction);
             });
         }
-        let spread = self.shared.width.spread(self.shared.partition.len_of(self.index), self.groups);
-        let first_slot = (self.first_group * GROUP_SLOTS) as u32;
-        let (mut edges, mut keys) = ([first_slot; WINDOW_BUCKETS + 1], 0);
-        for (edge, &count) in edges[1..buckets].iter_mut().zip(&counts) {
-            keys += count as usize;
-            *edge += spread.slot_after(keys) as u32;
-        }
-        edges[buckets] += spread.end(self.index == (all_buckets - 1) / WINDOW_BUCKETS) as u32;
-        for (first, record) in (0..buckets).step_by(RECORD_BUCKETS).zip(self.table.chunks_mut(RECORD_LEN)) {
-            buckets::write_record(&edges[first..=buckets.min(first + RECORD_BUCKETS)], record);
-        }
-        let mut extents = [(0, 0); WINDOW_BUCKETS];
-        for (bucket, extent) in extents[..buckets].iter_mut().enumerate() {
-            let (first, len) = buckets::extent(self.table, bucket);
-            *extent = (first - first_slot, len);
-        }
-        extents
+        tallies.rotate_left(self.span.first_bucket % MAX_WINDOW_BUCKETS);
+        place_buckets(&layout, tail, self.span, &tallies[..self.shifts.len()], self.shifts);
+    }
+}
+
+#[derive(Default)]
+struct RibbonScratch {
+    workspaces: Vec<Workspace>,
+    borders: Vec<i64>,
+}
+
+impl OwnScratch for RibbonScratch {
+    fn memory_usage(&self) -> usize {
+        let workspaces = self.workspaces.iter().map(|space| held_by(&space.settled) + held_by(&space.sorted));
+        held_by(&self.borders) + workspaces.sum::<usize>()
     }
 }
 
@@ -139,41 +139,42 @@ impl Task for (Window<'_>, &mut Workspace) {
     #[inline(always)]
     fn run<L: Lanes>(self, lanes: L) -> bool {
         let (mut window, Workspace { settled, sorted }) = self;
-        let (extents, buckets) = (window.measure(), window.shared.layout.buckets.into());
-        let start_of = |hash| {
-            let (bucket, fraction) = scale(hash, buckets);
-            buckets::slot_in(extents[bucket as usize % WINDOW_BUCKETS], fraction)
-        };
-        let slots = window.groups * GROUP_SLOTS;
-        let mut elimination = Elimination::new(lanes, settled, slots);
-        for mut run in window.runs() {
-            while !run.is_empty() && !elimination.saw_redundant_row {
-                run = elimination.feed(run, start_of);
+        window.place();
+        let (Shared { layout, distinct, windows, .. }, span) = (*window.shared, window.span);
+        let starts = Starts::new(&layout, span, window.shifts);
+        if windows > 1 {
+            // A smaller set can have larger windows, and must not allocate again.
+            settled.reserve_exact((WINDOW_KEYS + WINDOW_KEYS / 8).saturating_sub(settled.len()));
+        }
+        let mut elimination = Elimination::new(lanes, &starts, settled);
+        for few in window.runs().flat_map(|run| run.chunks(KEYS_BETWEEN_LOOKS)) {
+            elimination.feed(few);
+            if elimination.saw_redundant_row() {
+                break;
             }
         }
         elimination.drain();
-        if elimination.saw_redundant_row {
+        if elimination.saw_redundant_row() {
             // Chance gives one window in thousands a redundant row, which must not restart a large build.
-            if !window.shared.distinct && buckets <= WINDOW_BUCKETS as u64 {
+            if !distinct && windows == 1 {
                 return false;
             }
             sorted.clear();
             window.runs().for_each(|run| sorted.extend_from_slice(run));
-            sorted.sort_unstable();
-            if sorted.array_windows().any(|[one, next]| one == next) {
+            sorted.sort_unstable_by_key(|&hash| (starts.of(hash), hash));
+            if sorted.windows(2).any(|pair| pair[0] == pair[1]) {
                 return false;
             }
             // Where keys outnumber slots, a row can walk to the window's end. In order, none goes far.
-            let mut elimination = Elimination::new(lanes, settled, slots);
+            let mut elimination = Elimination::new(lanes, &starts, settled);
             for few in sorted.chunks(32) {
-                let rest = elimination.feed(few, start_of);
-                debug_assert!(rest.is_empty());
+                elimination.feed(few);
                 elimination.drain();
             }
             sorted.clear();
             sorted.shrink_to(CROWDED_WINDOW);
         }
-        solve(lanes, settled, &window.shared.layout, window.first_group, window.words);
+        solve(lanes, settled, &layout, span.first_group, window.words);
         true
     }
 }

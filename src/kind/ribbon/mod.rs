@@ -2,22 +2,29 @@
 //!
 //! Each key is a row of 64 coefficients that starts at some slot. The filter is a few random solutions,
 //! its columns, of "every row has even parity". No right-hand side means that building cannot fail.
-//! Giving each bucket as many slots as it really has keys means that under 1% of them are spare.
+//! Moving each bucket of keys to where there is room for them means that under 1% of the slots are spare.
 
-mod buckets;
 mod build;
 mod eliminate;
 mod layout;
-mod probe;
+mod placement;
+mod regions;
+mod shifted;
 mod size;
+mod solution;
 mod solve;
+mod starts;
+mod stretched;
 #[cfg(test)]
 mod tests;
 
-use super::{Estimate, Family, Job, Sizing, Stored};
+pub(crate) use shifted::NarrowRibbon;
+pub(super) use shifted::open as open_shifted;
+pub(super) use stretched::open as open_stretched;
+
+use super::{Algorithm, Estimate, Job, Sizing};
 use crate::error::Result;
 use crate::format::header::Geometry;
-use crate::kernel::{AnyReader, Kernel};
 use crate::key::mix::GOLDEN;
 use size::Width;
 
@@ -29,22 +36,17 @@ fn row_of(hash: u64) -> u64 {
 
 pub(super) struct Ribbon;
 
-impl Family for Ribbon {
+impl Algorithm for Ribbon {
     fn check(&self, sizing: Sizing) -> Result<()> {
         Width::check(sizing)
     }
 
     fn estimate(&self, sizing: Sizing, keys: u64) -> Estimate {
-        let width = Width::of(sizing);
-        let layout = width.layout(keys, width.most_groups(keys));
-        Estimate { payload_len: layout.payload_len(), rate: layout.rate() }
+        let layout = Width::of(sizing).layout(keys);
+        Estimate { payload_len: layout.payload_len(layout.buckets.into()), rate: layout.rate() }
     }
 
     fn build(&self, sizing: Sizing, job: Job<'_, '_>) -> Result<Geometry> {
         Ok(build::build(Width::of(sizing), job)?.encode())
-    }
-
-    fn open<'a>(&self, stored: Stored<'a>, kernel: Kernel) -> Result<AnyReader<'a>> {
-        probe::open(stored, kernel)
     }
 }

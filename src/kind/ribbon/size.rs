@@ -1,21 +1,49 @@
-//! How many columns, buckets and slots a set of keys gets.
+//! How many columns, slots, buckets and windows a set of keys gets. Only their number matters.
 
-use super::buckets::{self, RECORD_BUCKETS};
-use super::layout::{GROUP_SLOTS, Layout, MAX_COLUMNS, MIN_GROUPS, ROW_SLOTS};
+use super::layout::{GROUP_SLOTS, Layout, MAX_COLUMNS, MIN_GROUPS};
 use crate::error::{Error, Result};
 use crate::kind::Sizing;
 
-const BUCKET_KEYS: u64 = 128;
-/// A window is solved apart from the others. Its rows fit the second-level cache.
-pub(super) const WINDOW_BUCKETS: usize = 8 * RECORD_BUCKETS;
-const WINDOW_KEYS: u64 = WINDOW_BUCKETS as u64 * BUCKET_KEYS;
-/// Only repeated or chosen keys fill a window twice over.
-pub(super) const CROWDED_WINDOW: usize = 2 * WINDOW_KEYS as usize;
-/// One spare slot for this many keys stops crowding in one bucket from adding to that in far ones.
-const KEYS_PER_SPARE_SLOT: usize = 128;
+/// A window is solved apart from the others. The rows of this many keys fit the second-level cache.
+pub(super) const WINDOW_KEYS: usize = 1 << 15;
+pub(super) const MAX_WINDOW_BUCKETS: usize = PRECISE.window_buckets;
 
-pub(super) fn buckets_for(keys: u64) -> usize {
-    keys.div_ceil(BUCKET_KEYS) as usize
+/// An absent key's rate doubles where the keys around it leave only as many free slots as there are
+/// columns. Chance crowding uses up free slots, so a filter ends with this many more than that.
+const CROWDING_MARGIN: usize = 17;
+/// A window ends with this many free slots beyond the margin if it can, and then crowding never shows.
+const COMFORT: usize = 8;
+/// The rows of a filter too small for that start up to this much earlier, which costs only time.
+pub(super) const MAX_PULL: usize = 2 * COMFORT;
+/// The margin is itself enough spare room for about this many keys.
+const KEYS_WITHOUT_SPARE: usize = 896;
+/// A small set has fewer spare slots, and makes up for that with this many more buckets.
+const EXTRA_BUCKETS: usize = 6;
+
+pub(super) fn windows_for(keys: usize) -> usize {
+    keys.div_ceil(WINDOW_KEYS)
+}
+
+/// How much space goes on keeping keys from crowding. What crowding is left passes absent keys at any width.
+#[derive(Clone, Copy)]
+struct Overhead {
+    /// For a full window.
+    window_buckets: usize,
+    keys_per_spare_slot: usize,
+}
+
+const COMPACT: Overhead = Overhead { window_buckets: 304, keys_per_spare_slot: 128 };
+const PRECISE: Overhead = Overhead { window_buckets: 512, keys_per_spare_slot: 96 };
+/// Past this width, the keys that crowding passes in a compact filter would show in its rate.
+const MAX_COMPACT_COLUMNS: u32 = 16;
+
+impl Overhead {
+    /// The columns that a budget leaves on a large set, after the table and the spare slots.
+    fn columns_in(self, bits_per_key: f64) -> f64 {
+        // A window's end takes under two groups of free slots.
+        let spare = 1.0 / self.keys_per_spare_slot as f64 + (2 * GROUP_SLOTS) as f64 / WINDOW_KEYS as f64;
+        (bits_per_key - 8.0 * self.window_buckets as f64 / WINDOW_KEYS as f64) / (1.0 + spare)
+    }
 }
 
 /// A number of columns that may be fractional.
@@ -33,7 +61,7 @@ impl Width {
             Sizing::Rate(rate) if rate < lowest => Err(Error::Invalid(format!(
                 "a ribbon's lowest false-positive rate is {lowest:.1e}, not {rate:e}: a fuse filter goes lower"
             ))),
-            Sizing::BitsPerKey(bits) if columns_in(bits) < 1.0 => {
+            Sizing::BitsPerKey(bits) if COMPACT.columns_in(bits) < 1.0 => {
                 Err(Error::Invalid(format!("a ribbon needs at least 1.1 bits per key, not {bits}")))
             }
             _ => Ok(()),
@@ -49,89 +77,47 @@ impl Width {
                 Self { columns: (1 - exponent) as u32, narrow_share: 2.0 * fraction - 1.0 }
             }
             Sizing::BitsPerKey(bits) => {
-                let columns = columns_in(bits).min(MAX_COLUMNS.into());
+                let compact = COMPACT.columns_in(bits).min(MAX_COMPACT_COLUMNS.into());
+                let columns = PRECISE.columns_in(bits).clamp(compact, MAX_COLUMNS.into());
                 Self { columns: columns.ceil() as u32, narrow_share: columns.ceil() - columns }
             }
         }
     }
 
-    pub fn layout(self, keys: u64, groups: usize) -> Layout {
+    fn overhead(self) -> Overhead {
+        if self.columns <= MAX_COMPACT_COLUMNS { COMPACT } else { PRECISE }
+    }
+
+    /// The free slots that a window should end with.
+    pub fn tail(self) -> usize {
+        self.columns as usize + CROWDING_MARGIN + COMFORT
+    }
+
+    pub fn layout(self, keys: u64) -> Layout {
         if keys == 0 {
             return Layout::default();
         }
-        // Counting keys and not slots, less the most that a small filter is pulled forward, errs on the
-        // safe side.
-        let narrow_slots = (self.narrow_share * keys as f64) as usize;
-        let first_wide = (narrow_slots.saturating_sub(Spread::MAX_PULL) / GROUP_SLOTS).min(groups - 1);
-        let buckets = buckets_for(keys) as u32;
-        Layout { buckets, groups: groups as u32, first_wide: first_wide as u32, columns: self.columns }
-    }
+        let (keys, Overhead { window_buckets, keys_per_spare_slot }) = (keys as usize, self.overhead());
+        let (windows, margin) = (windows_for(keys), self.columns as usize + CROWDING_MARGIN);
+        // Each further window brings part of its own tail, and takes the rest from the spare slots.
+        let tails = margin + (windows - 1) * (margin - COMFORT);
+        let spare = keys.saturating_sub(KEYS_WITHOUT_SPARE) / keys_per_spare_slot;
+        let groups = (keys + spare + tails).div_ceil(GROUP_SLOTS).max(MIN_GROUPS);
 
-    /// A query's rate doubles once the keys around it leave as few free slots as there are columns.
-    fn least_spare(self) -> usize {
-        self.columns as usize + 17
-    }
+        let for_large_set = (keys as u64 * window_buckets as u64 / WINDOW_KEYS as u64) as usize;
+        let for_small_set =
+            (keys / COMPACT.keys_per_spare_slot + EXTRA_BUCKETS).min(keys.div_ceil(GROUP_SLOTS));
+        let buckets = for_large_set.max(for_small_set) / windows * windows;
 
-    pub fn groups_in_window(self, keys: usize) -> usize {
-        // A window's table could not reach more slots.
-        let keys = keys.min(CROWDED_WINDOW);
-        let spare = self.least_spare() + (keys / KEYS_PER_SPARE_SLOT).saturating_sub(7);
-        (keys + spare).div_ceil(GROUP_SLOTS).max(MIN_GROUPS)
-    }
-
-    /// The most groups that so many keys take, however they fall among the windows.
-    pub fn most_groups(self, keys: u64) -> usize {
-        let (windows, keys) = (keys.div_ceil(WINDOW_KEYS) as usize, keys as usize);
-        if windows <= 1 {
-            return self.groups_in_window(keys);
+        // Too many narrow slots would raise the rate. So take the share of the keys, which are fewer than
+        // the slots, and allow for the rows that are pulled forward into the narrow groups.
+        let narrow_slots = ((self.narrow_share * keys as f64) as usize).saturating_sub(MAX_PULL);
+        Layout {
+            buckets: buckets as u32,
+            groups: groups as u32,
+            first_wide: (narrow_slots / GROUP_SLOTS).min(groups - 1) as u32,
+            columns: self.columns,
+            homes: (groups * GROUP_SLOTS - self.tail()).max(keys) as u32,
         }
-        let rounding = GROUP_SLOTS - 1;
-        (keys + keys / KEYS_PER_SPARE_SLOT + windows * (self.least_spare() + rounding)) / GROUP_SLOTS
-            + MIN_GROUPS
-    }
-
-    pub fn spread(self, keys: usize, groups: usize) -> Spread {
-        let slots = groups * GROUP_SLOTS;
-        // With this many free slots at the end, no bucket's chance crowding shows in the rate.
-        let wanted_tail = self.least_spare() + Spread::MAX_PULL / 2;
-        let spare = slots.saturating_sub(keys);
-        Spread {
-            keys: keys.max(1),
-            filled: slots - wanted_tail.min(spare),
-            pull: (2 * wanted_tail.saturating_sub(spare)).min(Spread::MAX_PULL),
-            starts: slots - ROW_SLOTS,
-        }
-    }
-}
-
-/// The columns that a budget leaves on a large set, after the table and the spare slots.
-fn columns_in(bits_per_key: f64) -> f64 {
-    let table_bits = 8.0 * buckets::table_len(WINDOW_BUCKETS as u64) as f64 / WINDOW_KEYS as f64;
-    let spare = 1.0 / KEYS_PER_SPARE_SLOT as f64 + 64.0 / WINDOW_KEYS as f64;
-    (bits_per_key - table_bits) / (1.0 + spare)
-}
-
-/// How one window's keys are laid over its slots.
-pub(super) struct Spread {
-    keys: usize,
-    filled: usize,
-    /// A window too small for a full tail starts its rows this much earlier, which costs only time.
-    pull: usize,
-    starts: usize,
-}
-
-impl Spread {
-    const MAX_PULL: usize = 16;
-
-    /// The first slot of a bucket that follows so many keys.
-    pub fn slot_after(&self, keys: usize) -> usize {
-        let slot = (keys as u64 * self.filled as u64 / self.keys as u64) as usize;
-        slot.saturating_sub(self.pull).min(self.starts - 1)
-    }
-
-    /// Where the last bucket ends. In a filter's last window it runs past the last start, where probes
-    /// stop, so that its final keys all start there. That wastes none of a small filter's few spare slots.
-    pub fn end(&self, is_last_window: bool) -> usize {
-        if is_last_window { self.starts.max(self.filled - self.pull) } else { self.starts }
     }
 }

@@ -1,9 +1,15 @@
 //! Back-substitution, from the last slot to the first, with one lane for each column.
+//!
+//! One slot at a time, each would wait for the one before. So the rows of each block of eight slots are first
+//! cleared of each other's slots, and then all eight are solved at once.
 
-use super::layout::{GROUP_SLOTS, Layout};
-use crate::kernel::{LANES, Lanes, VECTOR_BYTES};
+use super::layout::{GROUP_SLOTS, Layout, MAX_COLUMNS};
+use crate::kernel::{BLOCK_SLOTS, Block, LANES, Lanes, VECTOR_BYTES};
 use crate::key::mix::noise;
 
+const GROUP_BLOCKS: usize = GROUP_SLOTS / BLOCK_SLOTS;
+/// How many groups are cleared before they are solved.
+const STRETCH_GROUPS: usize = 16;
 /// Solves the window that starts at `first_group`, and writes its words.
 #[inline(always)]
 pub(super) fn solve<L: Lanes>(
@@ -13,34 +19,46 @@ pub(super) fn solve<L: Lanes>(
     first_group: usize,
     words: &mut [u8],
 ) {
-    let window_at = layout.group_at(first_group);
-    for vector in 0..(layout.columns as usize).div_ceil(LANES) {
-        let mut solved = Solved { lanes, near: lanes.splat(0), far: lanes.splat(0) };
-        for (group, rows) in settled.as_chunks::<GROUP_SLOTS>().0.iter().enumerate().rev() {
-            let group = first_group + group;
-            for (quad, rows) in rows.as_chunks::<4>().0.iter().enumerate().rev() {
-                if rows[0] & rows[1] & rows[2] & rows[3] & 1 != 0 {
-                    solved.four(*rows);
-                    continue;
-                }
-                for (index, &row) in rows.iter().enumerate().rev() {
-                    let slot = group * GROUP_SLOTS + 4 * quad + index;
-                    solved.one(row, (noise(slot as u64) >> (vector * LANES)) as u32);
+    let mut states =
+        [Solved { lanes, near: lanes.splat(0), far: lanes.splat(0) }; MAX_COLUMNS as usize / LANES];
+    let states = &mut states[..(layout.columns as usize).div_ceil(LANES)];
+    let mut cleared = [Block::default(); STRETCH_GROUPS * GROUP_BLOCKS];
+    let mut free = [0; STRETCH_GROUPS * GROUP_BLOCKS];
+    for (stretch, blocks) in settled.as_chunks().0.chunks(cleared.len()).enumerate().rev() {
+        lanes.clear_blocks(blocks, &mut cleared, &mut free);
+        for (vector, state) in states.iter_mut().enumerate() {
+            let mut solved = *state;
+            for index in (0..blocks.len()).rev() {
+                let first_slot = (first_group + stretch * STRETCH_GROUPS) * GROUP_SLOTS + index * BLOCK_SLOTS;
+                let free_bits = |slot: usize| (noise((first_slot + slot) as u64) >> (vector * LANES)) as u32;
+                solved.block(&blocks[index], &cleared[index], free[index], free_bits);
+                if index % GROUP_BLOCKS == 0 {
+                    let group = first_slot / GROUP_SLOTS;
+                    let at = layout.group_at(group) - layout.group_at(first_group) + vector * VECTOR_BYTES;
+                    write(
+                        lanes.to_bytes(solved.near),
+                        &mut words[at..],
+                        layout.columns_of(group) - vector * LANES,
+                    );
                 }
             }
-            let at = layout.group_at(group) - window_at + vector * VECTOR_BYTES;
-            let used = (layout.columns_of(group) - vector * LANES).min(LANES);
-            let bytes = lanes.to_bytes(solved.near);
-            for (lane, word) in bytes.as_chunks::<4>().0.iter().enumerate() {
-                if lane < used {
-                    words[at + 4 * lane..][..4].copy_from_slice(word);
-                }
-            }
+            *state = solved;
+        }
+    }
+}
+
+/// Writes a word for each of the first `columns` lanes.
+#[inline(always)]
+fn write(bytes: [u8; VECTOR_BYTES], words: &mut [u8], columns: usize) {
+    for (lane, word) in bytes.as_chunks::<4>().0.iter().enumerate() {
+        if lane < columns {
+            words[4 * lane..][..4].copy_from_slice(word);
         }
     }
 }
 
 /// In each column, the 64 slots solved last. The newest is bit 0 of `near`.
+#[derive(Clone, Copy)]
 struct Solved<L: Lanes> {
     lanes: L,
     near: L::Vector,
@@ -48,13 +66,28 @@ struct Solved<L: Lanes> {
 }
 
 impl<L: Lanes> Solved<L> {
-    /// In each column, the sum of the slots that `coefficients` picks, as 0 or 1.
+    /// A slot without a row is free, and takes bit `lane` of its `free_bits` in each column.
     #[inline(always)]
-    fn sum(&self, coefficients: u64) -> L::Vector {
+    fn block(&mut self, rows: &Block, cleared: &Block, free: u8, free_bits: impl Fn(usize) -> u32) {
         let lanes = self.lanes;
-        let near = lanes.and(self.near, lanes.splat(coefficients as u32));
-        let far = lanes.and(self.far, lanes.splat((coefficients >> 32) as u32));
-        lanes.shift_right(lanes.parity_on_top(lanes.xor(near, far)), lanes.splat(31))
+        let in_lanes = |bits: u32| lanes.set(std::array::from_fn(|lane| bits >> lane & 1));
+        if free != 0 {
+            if !free.is_power_of_two() {
+                for (slot, &row) in rows.iter().enumerate().rev() {
+                    let bits = match row {
+                        0 => in_lanes(free_bits(slot)),
+                        _ => lanes.parities([self.near, self.far], &[row >> 1, 0, 0, 0, 0, 0, 0, 0]),
+                    };
+                    self.push(bits, 1);
+                }
+                return;
+            }
+            // No row reaches the oldest slot, so its bit stands for the free slot in a cleared row.
+            let value =
+                lanes.shift_left(in_lanes(free_bits(free.trailing_zeros() as usize)), lanes.splat(31));
+            self.far = lanes.or(lanes.and(self.far, lanes.splat(u32::MAX >> 1)), value);
+        }
+        self.push(lanes.parities([self.near, self.far], cleared), BLOCK_SLOTS as u32);
     }
 
     #[inline(always)]
@@ -63,31 +96,5 @@ impl<L: Lanes> Solved<L> {
         let carried = lanes.shift_right(self.near, lanes.splat(32 - count));
         self.far = lanes.or(lanes.shift_left(self.far, lanes.splat(count)), carried);
         self.near = lanes.or(lanes.shift_left(self.near, lanes.splat(count)), bits);
-    }
-
-    /// A slot without a row is free, and takes bit `lane` of `free_bits` in each column.
-    #[inline(always)]
-    fn one(&mut self, row: u64, free_bits: u32) {
-        let bits = match row {
-            0 => self.lanes.set(std::array::from_fn(|lane| free_bits >> lane & 1)),
-            _ => self.sum(row >> 1),
-        };
-        self.push(bits, 1);
-    }
-
-    /// One slot at a time is bound by latency. So first clear the four rows of each other's slots,
-    /// and their sums can run side by side.
-    #[inline(always)]
-    fn four(&mut self, rows: [u64; 4]) {
-        let lanes = self.lanes;
-        let (mut cleared, mut bits) = ([0; 4], lanes.splat(0));
-        for index in (0..4).rev() {
-            cleared[index] = rows[index] >> (4 - index);
-            for later in index + 1..4 {
-                cleared[index] ^= cleared[later] & (rows[index] >> (later - index) & 1).wrapping_neg();
-            }
-            bits = lanes.or(bits, lanes.shift_left(self.sum(cleared[index]), lanes.splat(index as u32)));
-        }
-        self.push(bits, 4);
     }
 }

@@ -1,6 +1,6 @@
 //! Xor filters (Graf and Lemire): a key has one slot in each third of the array.
 
-use super::peeling::Shape;
+use super::Shape;
 use crate::key::mix::scale;
 
 #[derive(Clone, Copy)]

@@ -1,6 +1,6 @@
 //! Binary fuse filters (Graf and Lemire): a key has one slot in each of three consecutive segments.
 
-use super::peeling::Shape;
+use super::Shape;
 use crate::key::mix::scale;
 
 #[derive(Clone, Copy)]
