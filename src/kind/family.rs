@@ -57,4 +57,5 @@ families! {
     SplitBlock = 4, SplitBlock, split_block::open;
     Bloom = 5, Bloom, bloom::open;
     ShiftedRibbon = 6, Ribbon, ribbon::open_shifted;
+    // 7 is the range filter, which has a type of its own and does not open as a `Filter`.
 }

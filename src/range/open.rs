@@ -64,7 +64,7 @@ impl RangeOptions {
     #[inline]
     pub(crate) fn read<'a>(&self, block: &'a [u8], check_payload: bool) -> Result<(Header, Reader<'a>)> {
         let header = Header::parse(block)?;
-        if header.kind != FAMILY {
+        if header.family != FAMILY {
             return Err(Error::Mismatch(
                 "not a range filter: a point filter cannot answer for a range".into(),
             ));
@@ -105,7 +105,7 @@ impl RangeFilter<'static> {
     /// Whether a block's header says that it is a range filter and not a point [`Filter`](crate::Filter).
     /// Nothing is verified.
     pub fn is_range_block(block: &[u8]) -> bool {
-        Header::decode(block).is_ok_and(|(header, _)| header.kind == FAMILY)
+        Header::decode(block).is_ok_and(|(header, _)| header.family == FAMILY)
     }
 }
 
