@@ -24,7 +24,8 @@ fn every_way_to_finish_gives_the_same_block_and_a_failure_keeps_the_keys() {
 
 #[test]
 fn a_second_finish_never_gives_an_empty_filter() {
-    let ways: [fn(&mut Builder) -> Result<usize, Error>; 3] = [
+    type Finish = fn(&mut Builder) -> Result<usize, Error>;
+    let ways: [Finish; 3] = [
         |builder| builder.finish().map(|filter| filter.as_bytes().len()),
         |builder| builder.finish_into(&mut Vec::new()),
         |builder| builder.finish_to(Vec::new()),

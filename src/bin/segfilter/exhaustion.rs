@@ -67,7 +67,8 @@ pub fn watch() {
     share_one_arena_under_a_cap();
     let report = panic::take_hook();
     panic::set_hook(Box::new(move |panic| {
-        stop_if_exhausted(panic.payload_as_str().unwrap_or_default());
+        let formatted = panic.payload().downcast_ref::<String>().map(String::as_str);
+        stop_if_exhausted(formatted.or(panic.payload().downcast_ref::<&str>().copied()).unwrap_or_default());
         report(panic);
     }));
 }
