@@ -1,7 +1,7 @@
 //! A data folder, local or remote, with the latest index that we have seen for it.
 
 use std::fmt;
-use std::path::PathBuf;
+
 use std::sync::{Arc, PoisonError, RwLock};
 
 use ::datafusion::arrow::datatypes::SchemaRef;
@@ -13,99 +13,92 @@ use ::datafusion::logical_expr::Expr;
 use url::Url;
 
 use super::predicate::translate;
-use crate::catalog::{self, Storage};
 use crate::error::Error;
 use crate::object_store::RemoteFolder;
-use crate::parquet::{self, Doubt, Index, Predicate, Selection, Source, SourceFile};
+use crate::parquet::{Doubt, Folder, Index, Location, Predicate, Selection, SourceFile};
 
-enum Place {
-    Local(PathBuf),
-    Remote(RemoteFolder),
-}
+/// How often to have DataFusion list a folder whose files keep being deleted, before giving up.
+const MOST_LISTINGS: usize = 10;
 
-impl Place {
-    fn parse(runtime: &RuntimeEnv, text: &str) -> Result<Self> {
-        if !text.contains("://") {
-            return Ok(Self::Local(text.into()));
-        }
-        let listing = ListingTableUrl::parse(text)?;
-        if listing.scheme() == "file" {
-            let path = listing.get_url().to_file_path();
-            return path
-                .map(Self::Local)
-                .map_err(|()| config_datafusion_err!("{text:?} is not a local path"));
-        }
-        if let Ok(store) = runtime.object_store(&listing) {
-            return Ok(Self::Remote(RemoteFolder::new(store, text)?));
-        }
-        let folder = RemoteFolder::from_url(text)?;
+/// A URL uses the session's store for it, or else registers one.
+fn locate(runtime: &RuntimeEnv, name: &str) -> Result<Location> {
+    Ok(Location::parse_with(name.as_ref(), |url| {
+        let listing = ListingTableUrl::parse(url).map_err(|cause| Error::external("DataFusion", cause))?;
+        let folder = match runtime.object_store(&listing) {
+            Ok(store) => RemoteFolder::new(store, url)?,
+            Err(_) => RemoteFolder::from_url(url)?,
+        };
         runtime.register_object_store(listing.get_url(), folder.store().clone());
-        Ok(Self::Remote(folder))
-    }
-
-    fn default_index(&self) -> Result<Self> {
-        Ok(match self {
-            Self::Local(path) => Self::Local(parquet::Folder::new(path)?.index_path()?),
-            Self::Remote(folder) => Self::Remote(folder.index_folder()?),
-        })
-    }
-
-    fn into_storage(self) -> Result<Arc<dyn Storage>> {
-        Ok(match self {
-            Self::Local(path) => Arc::new(catalog::Folder::new(std::path::absolute(path)?)),
-            Self::Remote(folder) => Arc::new(folder),
-        })
-    }
-}
-
-enum Data {
-    Local(Arc<parquet::Folder>),
-    Remote(Arc<RemoteFolder>),
-}
-
-impl Data {
-    fn new(place: Place) -> Result<(Self, Url)> {
-        match place {
-            Place::Local(path) => {
-                let path = path.canonicalize().map_err(Error::at(&path))?;
-                let url = Url::from_directory_path(&path)
-                    .map_err(|()| config_datafusion_err!("{path:?} has no URL"))?;
-                Ok((Self::Local(Arc::new(parquet::Folder::new(path)?)), url))
-            }
-            Place::Remote(folder) => {
-                let url = ListingTableUrl::parse(folder.url())?.get_url().clone();
-                Ok((Self::Remote(Arc::new(folder)), url))
-            }
-        }
-    }
-
-    fn source(&self) -> Arc<dyn Source> {
-        match self {
-            Self::Local(folder) => folder.clone(),
-            Self::Remote(folder) => folder.clone(),
-        }
-    }
+        Ok(Location::Remote(folder))
+    })?)
 }
 
 pub(super) struct IndexedFolder {
-    data: Data,
+    data: Location,
+    index_location: Option<Location>,
     url: ListingTableUrl,
-    storage: Arc<dyn Storage>,
     index: RwLock<Arc<Index>>,
+    /// The files that were there when DataFusion last listed them, in order of path.
+    listed: tokio::sync::Mutex<Option<Vec<SourceFile>>>,
 }
 
 impl IndexedFolder {
     pub async fn open(runtime: &RuntimeEnv, folder: &str, index: Option<&str>) -> Result<Self> {
-        let place = Place::parse(runtime, folder)?;
-        let storage = index.map_or_else(|| place.default_index(), |index| Place::parse(runtime, index))?;
-        let (storage, (data, url)) = (storage.into_storage()?, Data::new(place)?);
+        let absolute = |location| match location {
+            Location::Local(path) => {
+                std::path::absolute(&path).map(Location::Local).map_err(Error::at(&path))
+            }
+            remote => Ok(remote),
+        };
+        let data = absolute(locate(runtime, folder)?)?;
+        let index_location =
+            index.map(|index| locate(runtime, index)).transpose()?.map(absolute).transpose()?;
+        let url = match &data {
+            Location::Local(path) => Url::from_directory_path(path.canonicalize().map_err(Error::at(path))?)
+                .map_err(|()| config_datafusion_err!("{path:?} has no URL"))?,
+            Location::Remote(folder) => ListingTableUrl::parse(folder.url())?.get_url().clone(),
+        };
         // Not `parse`, which takes the brackets in a folder's name for a glob.
         let url = ListingTableUrl::try_new(url, None)?;
         blocking(move || {
-            let index = RwLock::new(Arc::new(Index::open(data.source(), storage.clone())?));
-            Ok(Self { data, url, storage, index })
+            let index = RwLock::new(Arc::new(Index::at(&data, index_location.as_ref())?));
+            Ok(Self { data, index_location, url, index, listed: Default::default() })
         })
         .await
+    }
+
+    pub fn is_indexed(&self, column: &str) -> bool {
+        self.index().layouts(column).next().is_some()
+    }
+
+    /// Calls `list_again` if the files have changed since it was last called. Our own listing tells that, since
+    /// it is faster than DataFusion's, and cannot miss both the old and the new file of a compaction.
+    pub async fn if_changed<F: Future<Output = Result<()>>>(&self, list_again: impl Fn() -> F) -> Result<()> {
+        let list = || {
+            let index = self.index();
+            blocking(move || Ok(index.list()?))
+        };
+        let mut listed = self.listed.lock().await;
+        let mut before = list().await?;
+        if listed.as_ref() == Some(&before) {
+            return Ok(());
+        }
+        *listed = None;
+        for _ in 0..MOST_LISTINGS {
+            list_again().await?;
+            let after = list().await?;
+            // DataFusion's listing is whole if nothing was deleted while it ran.
+            if before.iter().all(|file| after.binary_search_by(|own| own.path.cmp(&file.path)).is_ok()) {
+                *listed = Some(before);
+                return Ok(());
+            }
+            before = after;
+        }
+        Err(Error::Conflict(format!(
+            "files in {} were deleted during each of {MOST_LISTINGS} listings",
+            self.url
+        ))
+        .into())
     }
 
     pub fn url(&self) -> &ListingTableUrl {
@@ -128,7 +121,7 @@ impl IndexedFolder {
         let (folder, schema, filters) = (self.clone(), schema.clone(), filters.to_vec());
         let footers = runtime.cache_manager.get_file_metadata_cache();
         blocking(move || {
-            let identities = files.iter().map(|file| folder.identify(file)).collect::<Result<Vec<_>>>()?;
+            let identities = folder.identify(&files)?;
             let ask = |index: &Index| {
                 let predicate = translate(index, &schema, &filters).unwrap_or(Predicate::And(Vec::new()));
                 index.select(&predicate, &identities)
@@ -157,19 +150,28 @@ impl IndexedFolder {
     }
 
     fn reopen(&self) -> Result<Arc<Index>> {
-        let index = Arc::new(Index::open(self.data.source(), self.storage.clone())?);
+        let index = Arc::new(Index::at(&self.data, self.index_location.as_ref())?);
         *self.index.write().unwrap_or_else(PoisonError::into_inner) = index.clone();
         Ok(index)
     }
 
-    fn identify(&self, file: &PartitionedFile) -> Result<SourceFile> {
-        let outside = || internal_datafusion_err!("{} is not in {}", file.path(), self.url);
+    fn identify(&self, files: &[PartitionedFile]) -> Result<Vec<SourceFile>> {
+        let outside =
+            |file: &PartitionedFile| internal_datafusion_err!("{} is not in {}", file.path(), self.url);
         match &self.data {
-            Data::Remote(folder) => folder.source_file(&file.object_meta).ok_or_else(outside),
+            Location::Remote(folder) => files
+                .iter()
+                .map(|file| folder.source_file(&file.object_meta).ok_or_else(|| outside(file)))
+                .collect(),
             // The ETag of a local file misses a rewrite that keeps its size and modification time.
-            Data::Local(folder) => {
-                let parts: Vec<_> = self.url.strip_prefix(file.path()).ok_or_else(outside)?.collect();
-                Ok(folder.file(&parts.join("/"))?)
+            Location::Local(path) => {
+                let folder = Folder::new(path)?;
+                let identify = |file: &PartitionedFile| {
+                    let parts: Vec<_> =
+                        self.url.strip_prefix(file.path()).ok_or_else(|| outside(file))?.collect();
+                    Ok(folder.file(&parts.join("/"))?)
+                };
+                files.iter().map(identify).collect()
             }
         }
     }

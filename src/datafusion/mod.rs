@@ -8,9 +8,11 @@
 //! # }
 //! ```
 
-mod explain;
+mod exec;
 mod indexed_folder;
+mod join_keys;
 mod predicate;
+mod skipped;
 mod table;
 mod types;
 

@@ -7,7 +7,7 @@ use ::datafusion::catalog::{ScanArgs, ScanResult, Session, TableProvider};
 use ::datafusion::common::{Statistics, project_schema};
 use ::datafusion::datasource::listing::helpers::pruned_partition_list;
 use ::datafusion::datasource::listing::{ListingTable, ListingTableUrl, PartitionedFile};
-use ::datafusion::datasource::physical_plan::parquet::ParquetAccessPlan;
+
 use ::datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder};
 use ::datafusion::datasource::table_schema::TableSchemaBuilder;
 use ::datafusion::error::Result;
@@ -18,9 +18,9 @@ use ::datafusion::physical_plan::empty::EmptyExec;
 use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt};
 
-use super::explain::Skipped;
+use super::exec::SegfilterExec;
 use super::indexed_folder::IndexedFolder;
-use crate::parquet::Selection;
+use super::skipped::{Skipped, candidate};
 
 #[derive(Debug)]
 pub(super) struct IndexedTable {
@@ -42,15 +42,35 @@ impl IndexedTable {
         &self.stock.table_paths()[0]
     }
 
+    /// By default a session keeps its first listing for ever. Every query of this table sees the folder as it
+    /// is instead, so that a lookup cannot skip a file that has changed, and all queries agree.
+    async fn renew_listing(&self, state: &dyn Session) -> Result<()> {
+        let cache = state.runtime_env().cache_manager.get_list_files_cache();
+        if cache.as_ref().is_some_and(|cache| cache.cache_ttl().is_some()) {
+            return Ok(());
+        }
+        let (Some(cache), Some(table)) = (cache, self.url().get_table_ref()) else { return Ok(()) };
+        let store = state.runtime_env().object_store(self.url())?;
+        let (cache, store) = (&cache, &store);
+        let list_again = || async move {
+            cache.drop_table_entries(table)?;
+            let files =
+                self.url().list_all_files(state, &**store, &self.stock.options().file_extension).await?;
+            files.try_collect::<Vec<_>>().await.map(drop)
+        };
+        self.folder.if_changed(list_again).await
+    }
+
+    /// Whether a join on one of these columns could use the index.
+    fn may_get_join_keys(&self, state: &dyn Session, projection: Option<&[usize]>) -> bool {
+        let fields = self.file_schema.fields().iter().enumerate();
+        let mut fields = fields.filter(|(position, _)| projection.is_none_or(|some| some.contains(position)));
+        state.config_options().optimizer.enable_join_dynamic_filter_pushdown
+            && fields.any(|(_, field)| self.folder.is_indexed(field.name()))
+    }
+
     /// The files that the filters on partition columns leave.
     async fn list(&self, state: &dyn Session, filters: &[Expr]) -> Result<Vec<PartitionedFile>> {
-        // By default a session keeps a listing for ever, and we would skip a file that has since changed.
-        if let Some(cache) = state.runtime_env().cache_manager.get_list_files_cache()
-            && cache.cache_ttl().is_none()
-            && let Some(table) = self.url().get_table_ref()
-        {
-            cache.drop_table_entries(table)?;
-        }
         let support = self.supports_filters_pushdown(&Vec::from_iter(filters))?;
         let on_partitions =
             filters.iter().zip(support).filter(|(_, support)| *support == TableProviderFilterPushDown::Exact);
@@ -115,18 +135,6 @@ impl IndexedTable {
     }
 }
 
-fn candidate((file, selection): (PartitionedFile, Selection)) -> Option<PartitionedFile> {
-    match selection {
-        Selection::All(_) => Some(file),
-        Selection::RowGroups { keep, .. } if keep.is_empty() => None,
-        Selection::RowGroups { keep, total } => {
-            let mut plan = ParquetAccessPlan::new_none(total);
-            keep.into_iter().for_each(|row_group| plan.scan(row_group));
-            Some(file.with_extension(plan))
-        }
-    }
-}
-
 #[async_trait]
 impl TableProvider for IndexedTable {
     fn schema(&self) -> SchemaRef {
@@ -152,23 +160,27 @@ impl TableProvider for IndexedTable {
         filters: &[Expr],
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
+        self.renew_listing(state).await?;
+        let above = |scan, skipped| SegfilterExec::above(scan, &self.folder, &self.file_schema, skipped);
         if self.folder.predicate(&self.file_schema, filters).is_none() {
-            return self.stock.scan(state, projection, filters, limit).await;
+            let scan = self.stock.scan(state, projection, filters, limit).await?;
+            return Ok(if self.may_get_join_keys(state, projection) { above(scan, None) } else { scan });
         }
         let files = self.list(state, filters).await?;
         let (files, selections) =
             self.folder.select(state.runtime_env(), &self.file_schema, filters, files).await?;
         let skipped = Skipped::of(&selections);
         if skipped.is_nothing() {
-            return Ok(skipped.above(self.stock.scan(state, projection, filters, limit).await?));
+            return Ok(above(self.stock.scan(state, projection, filters, limit).await?, Some(skipped)));
         }
         let candidates = files.into_iter().zip(selections).filter_map(candidate).collect();
-        Ok(skipped.above(self.scan_files(state, projection, candidates).await?))
+        Ok(above(self.scan_files(state, projection, candidates).await?, Some(skipped)))
     }
 
     async fn scan_with_args<'a>(&self, state: &dyn Session, args: ScanArgs<'a>) -> Result<ScanResult> {
         // The planner pushes an offset down only where no filter on a stored column is left.
         if args.skip().is_some() {
+            self.renew_listing(state).await?;
             return self.stock.scan_with_args(state, args).await;
         }
         Ok(self

@@ -68,15 +68,40 @@ pub(super) fn reads_exactly(stored: ColumnType, data_type: &DataType) -> bool {
     }
 }
 
-/// Whether a comparison above this cast can be made on the column itself, with [`literal`]'s help.
+/// Whether the stored values are read without a cast, which might turn one that does not fit into a null.
+pub(super) fn holds_all(stored: ColumnType, data_type: &DataType) -> bool {
+    stored == ColumnType::Null || column_type(data_type) == Some(stored)
+}
+
+/// The type of a list's elements.
+pub(super) fn element_type(list: &DataType) -> Option<&DataType> {
+    match list {
+        DataType::List(element) | DataType::LargeList(element) | DataType::FixedSizeList(element, _) => {
+            Some(element.data_type())
+        }
+        _ => None,
+    }
+}
+
+/// The types of a map's keys and values.
+pub(super) fn entry_types(map: &DataType) -> Option<[&DataType; 2]> {
+    let DataType::Map(entries, _) = map else { return None };
+    let DataType::Struct(fields) = entries.data_type() else { return None };
+    Some([fields.first()?.data_type(), fields.get(1)?.data_type()])
+}
+
+/// Whether a comparison above this cast can be made on the column itself. The index allows for the rounding
+/// of integers that are compared with a double.
 pub(super) fn cast_keeps_values(from: &DataType, to: &DataType) -> bool {
+    if let Some((from, to)) = element_type(from).zip(element_type(to)) {
+        return cast_keeps_values(from, to);
+    }
     // A `Date64` can hold a time of day, which a cast drops.
     let exact = *from != DataType::Date64 && column_type(from).is_some_and(|from| reads_exactly(from, to));
     exact || from.is_integer() && *to == DataType::Float64
 }
 
-/// The value that a column of `table_type` must have to equal `scalar`.
-pub(super) fn literal(scalar: &ScalarValue, table_type: &DataType) -> Option<Literal> {
+pub(super) fn literal(scalar: &ScalarValue) -> Option<Literal> {
     use ScalarValue::*;
     let decimal = |unscaled, scale: i8| Some(Literal::Decimal { unscaled, scale: scale.try_into().ok()? });
     let time = |count: i64, nanos: i64| Some(Literal::Time { nanos: count.checked_mul(nanos)? });
@@ -99,7 +124,7 @@ pub(super) fn literal(scalar: &ScalarValue, table_type: &DataType) -> Option<Lit
         Decimal256(value, _, scale) => decimal(value?.to_i128()?, scale)?,
         Float16(value) => value?.to_f64().into(),
         Float32(value) => value?.into(),
-        Float64(value) if table_type.is_integer() => sole_integer(value?)?.into(),
+
         Float64(value) => value?.into(),
         Utf8(ref text) | LargeUtf8(ref text) | Utf8View(ref text) => text.clone()?.into(),
         Binary(ref bytes)
@@ -118,12 +143,7 @@ pub(super) fn literal(scalar: &ScalarValue, table_type: &DataType) -> Option<Lit
         TimestampMillisecond(count, ref zone) => timestamp(count?, 1_000_000, zone.is_some()),
         TimestampMicrosecond(count, ref zone) => timestamp(count?, 1000, zone.is_some()),
         TimestampNanosecond(count, ref zone) => timestamp(count?, 1, zone.is_some()),
-        Dictionary(_, ref value) => return literal(value, table_type),
+        Dictionary(_, ref value) => return literal(value),
         _ => return None,
     })
-}
-
-/// From 2^53 on, several integers round to one float.
-fn sole_integer(value: f64) -> Option<i64> {
-    (value.fract() == 0.0 && value.abs() < (1_u64 << f64::MANTISSA_DIGITS) as f64).then_some(value as i64)
 }

@@ -1,11 +1,11 @@
 //! A remote folder as a source of Parquet files.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use ::object_store::{GetOptions, ObjectMeta};
+use ::object_store::{GetOptions, ObjectMeta, ObjectStoreExt};
 use bytes::Bytes;
-use futures::TryStreamExt;
+use futures::{StreamExt, TryStreamExt};
 
 use super::blocking::wait;
 use super::{RemoteFolder, failed};
@@ -17,6 +17,8 @@ const ETAG: &str = "etag:";
 const VERSION: &str = "version:";
 /// How often to list a folder whose files keep being deleted, before giving up.
 const MOST_LISTINGS: usize = 10;
+/// A page of a listing has a thousand files, so this many requests list a very large folder.
+const MOST_FILES_ASKED_FOR: usize = 1000;
 
 impl RemoteFolder {
     /// An object as the index knows it, unless it lies outside this folder.
@@ -69,6 +71,21 @@ impl Source for RemoteFolder {
             "files in {} were deleted during each of {MOST_LISTINGS} listings: try again",
             self.url
         )))
+    }
+
+    /// Asks for each file, unless there are so many that listing the folder takes fewer requests.
+    fn find(&self, paths: &[&str]) -> Result<Vec<Option<SourceFile>>> {
+        if paths.len() > MOST_FILES_ASKED_FOR {
+            let all: HashMap<_, _> =
+                self.list_once()?.into_iter().map(|file| (file.path.clone(), file)).collect();
+            return Ok(paths.iter().map(|&path| all.get(path).cloned()).collect());
+        }
+        let objects = paths.iter().map(|path| self.object(path)).collect::<Result<Vec<_>>>()?;
+        let find = async |object| match self.store.head(object).await {
+            Err(::object_store::Error::NotFound { .. }) => Ok(None),
+            found => found.map(|found| self.source_file(&found)),
+        };
+        wait(futures::stream::iter(&objects).map(find).buffered(Self::THREADS).try_collect())
     }
 
     fn read(&self, file: &SourceFile, range: Range<u64>) -> Result<Bytes> {

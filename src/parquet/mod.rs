@@ -37,6 +37,8 @@ pub use source::location::Location;
 pub use source::{Source, SourceFile};
 pub use value::column_type::ColumnType;
 pub use value::literal::Literal;
+#[cfg(feature = "datafusion")]
+pub(crate) use value::stored_type::Layout;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/parquet.md")]

@@ -178,6 +178,25 @@ impl Index {
         self.table.head.shapes.iter().filter_map(move |shape| Some(shape.columns[position?].as_ref()?.layout))
     }
 
+    /// Whether the index holds what an engine reads that finds the column by exactly this name, letter case
+    /// included, or else reads nulls.
+    #[cfg(feature = "datafusion")]
+    pub(crate) fn is_spelled(&self, column: &str) -> bool {
+        self.positions.get(&names::fold(column)).is_some_and(|&position| {
+            let mut stored =
+                self.table.head.shapes.iter().filter_map(|shape| shape.columns[position].as_ref());
+            stored.all(|stored| stored.name == column)
+        })
+    }
+
+    /// Whether the column was found by its name, as opposed to a field id.
+    #[cfg(feature = "datafusion")]
+    pub(crate) fn is_by_name(&self, column: &str) -> bool {
+        self.positions
+            .get(&names::fold(column))
+            .is_some_and(|&position| self.table.columns()[position].field_id.is_none())
+    }
+
     /// Also leaves out the files and folders that match these [patterns](Exclusions).
     pub fn exclude(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.excluded.extend(patterns.into_iter().map(Into::into));
@@ -273,9 +292,12 @@ impl Index {
         if let Some(given) = &self.given {
             return Ok(given.clone());
         }
-        let (part, prefix) = &self.part;
-        let files = list_data(&**part, &Exclusions::new(&self.excluded, prefix)?)?;
-        self.survey(files.into_iter().map(|file| self.in_whole(file)).collect(), false).map(Arc::new)
+        self.survey(self.list()?.into_iter().map(|file| self.in_whole(file)).collect(), false).map(Arc::new)
+    }
+
+    /// The files in the part that is asked about, in order of path.
+    pub(crate) fn list(&self) -> Result<Vec<SourceFile>> {
+        list_data(&*self.part.0, &Exclusions::new(&self.excluded, &self.part.1)?)
     }
 
     /// Gives a file of the part that is asked about its path in the indexed folder.

@@ -1,14 +1,17 @@
 //! Every type and cast, in both directions: no row is lost, and absent values are really skipped.
 
 use datafusion::arrow::array::{
-    ArrayRef, FixedSizeBinaryArray, Float64Array, Int64Array, StringArray, StructArray,
+    ArrayRef, FixedSizeBinaryArray, Float64Array, Int64Array, ListArray, MapBuilder, StringArray,
+    StringBuilder, StructArray,
 };
 use datafusion::arrow::compute::cast;
-use datafusion::arrow::datatypes::{DataType, Field, Schema};
+use datafusion::arrow::datatypes::{DataType, Field, Int64Type, Schema};
 use datafusion::parquet::data_type::Int96Type;
 use datafusion::parquet::file::writer::SerializedFileWriter;
 use datafusion::parquet::schema::parser::parse_message_type;
 use datafusion::prelude::{ParquetReadOptions, SessionConfig};
+
+use segfilter::parquet::Indexer;
 
 use super::{Lake, Tables, array, count, explain, rows};
 
@@ -100,6 +103,8 @@ async fn each_type_finds_its_row_and_skips_the_rest() {
             format!("TRY_CAST(i32 AS BIGINT) = {i32}"),
             format!("small = CAST({number}.25 AS DECIMAL(20, 9))"),
             format!("i32 = {i32} AND unindexed < 500"),
+            format!("s.i32 BETWEEN {number} AND {number} + 0.5"),
+            format!("s.i32 >= {number} AND s.i32 < {}", number + 1),
             format!("i32 = {i32} OR (text = 'é' AND unindexed < 500)"),
         ];
         conditions.extend(more.map(|condition| (condition, found)));
@@ -130,11 +135,16 @@ async fn seeded_conditions_give_the_stock_answers() {
         let other =
             ["Int64", "Float32", "Float64", "Decimal128(20, 0)", "Utf8", "Date32", "Timestamp(s)"][below(7)];
         match below(if depth == 0 { 12 } else { 24 }) {
-            0..3 => format!("{name} = {value}"),
+            0..2 => format!("{name} = {value}"),
+            2 => format!("long LIKE '{}%'", below(24)),
             3..6 => format!("{name} IN ({list})"),
             6 => format!("{name} NOT IN ({list})"),
             7 => format!("{name} IS NULL"),
-            8 => format!("{name} > {value}"),
+            8 => match below(6) {
+                0 => format!("{name} BETWEEN {value} AND {}", values[1]),
+                1 => format!("{name} IS NOT NULL"),
+                sign => format!("{name} {} {value}", ["<", "<=", ">", ">="][sign - 2]),
+            },
             9 => format!("part = {}", below(2)),
             10 | 11 => format!("arrow_try_cast({name}, '{other}') = arrow_try_cast({value}, '{other}')"),
             12 => format!("NOT ({})", condition(below, depth - 1)),
@@ -256,5 +266,43 @@ async fn columns_that_files_lack_respell_or_take_from_the_path_lose_nothing() {
             found,
             "{condition}"
         );
+    }
+}
+
+#[tokio::test]
+async fn nulls_substrings_lists_and_maps_skip() {
+    let lake = Lake::new();
+    for file in 0..FILES {
+        let mut map = MapBuilder::new(None, StringBuilder::new(), StringBuilder::new());
+        map.keys().append_value("user");
+        map.values().append_value(format!("u{file}"));
+        map.append(true).unwrap();
+        let tags = ListArray::from_iter_primitive::<Int64Type, _, _>([Some([Some(file), None, Some(-file)])]);
+        let message =
+            format!("request {:032x} failed", 0xABCD_EF01_2345_6789_u128.wrapping_pow(file as u32 + 2));
+        let columns = vec![
+            ("n", array(Int64Array::from(vec![(file != 2).then_some(file)]))),
+            ("m", array(map.finish())),
+            ("tags", array(tags)),
+            ("message", array(StringArray::from(vec![message]))),
+        ];
+        lake.write(&format!("{file}.parquet"), columns);
+    }
+    Indexer::folder(lake.path()).unwrap().columns(["n", "m", "tags"]).substrings(["message"]).run().unwrap();
+    let tables = lake.tables(SessionConfig::new(), ParquetReadOptions::default()).await;
+    let id = format!("{:032x}", 0xABCD_EF01_2345_6789_u128.wrapping_pow(5));
+    let plain =
+        ["n IS NULL", "n > 4", "m['user'] = 'u3'", "array_has(tags, 3)", "array_has_any(tags, [-3, 9])"];
+    let patterns = [
+        format!("message LIKE '%{id}%'"),
+        format!("contains(message, '{id}')"),
+        format!("starts_with(message, 'request {id}')"),
+    ];
+    let conditions = plain.map(String::from).into_iter().chain(patterns);
+    for condition in conditions {
+        let sql = format!("SELECT n FROM t WHERE {condition}");
+        assert_eq!(tables.agree(&sql).await.len(), 1, "{sql}");
+        let plan = explain(&tables.indexed, &sql).await;
+        assert_eq!(count(&plan, "row_groups_skipped"), FILES as usize - 1, "{sql}: {plan}");
     }
 }

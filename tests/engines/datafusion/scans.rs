@@ -99,6 +99,11 @@ async fn files_that_change_under_a_session_are_read_until_they_are_indexed() {
     assert_eq!(path.metadata().unwrap().len(), before.len());
     lake.write("day=2/new.parquet", columns(50));
     fs::remove_file(lake.path().join("day=0/4.parquet")).unwrap();
+    // A query that does not use the index sees the same files, even if it comes first.
+    assert_eq!(
+        rows(&context, "SELECT id FROM t WHERE row = 12 AND id + 0 > 1206 ORDER BY id").await.unwrap(),
+        ["1207", "1240", "1250"]
+    );
     assert_eq!(rows(&context, sql).await.unwrap(), ["1240", "1250"]);
     assert_eq!(count(&explain(&context, sql).await, "files_unindexed"), 2);
 
@@ -107,6 +112,32 @@ async fn files_that_change_under_a_session_are_read_until_they_are_indexed() {
     assert_eq!(rows(&context, sql).await.unwrap(), ["1240", "1250"]);
     rows(&context, "INSERT INTO t VALUES (1204, 0, '3')").await.unwrap();
     assert_eq!(rows(&context, sql).await.unwrap(), ["1204", "1240", "1250"]);
+}
+
+#[tokio::test]
+async fn a_joins_keys_skip_row_groups() {
+    let lake = lake();
+    let partitioned = SessionConfig::new()
+        .with_target_partitions(4)
+        .set_usize("datafusion.optimizer.hash_join_single_partition_threshold", 0)
+        .set_usize("datafusion.optimizer.hash_join_single_partition_threshold_rows", 0);
+    for config in [SessionConfig::new().with_target_partitions(1), SessionConfig::new(), partitioned] {
+        let tables = lake.tables(config, ParquetReadOptions::default()).await;
+        let keys = "(VALUES (1203, 12), (2900, 29), (1250, 12), (NULL, 0)) k(id, row)";
+        for (join, found, skipped) in [
+            ("JOIN t ON t.id = k.id", 2, 22),
+            ("JOIN t ON t.id = k.id AND t.row = k.row ", 2, 22),
+            ("JOIN t ON t.id = k.id AND t.id IN (3, 1203, 1204, 2907, 5)", 1, 0),
+            ("LEFT JOIN t ON t.id = k.id", 4, 0),
+            ("RIGHT JOIN t ON t.id = k.id", 240, 0),
+            ("JOIN t ON t.id IS NOT DISTINCT FROM k.id", 2, 0),
+        ] {
+            let sql = format!("SELECT t.id, t.row FROM {keys} {join}");
+            assert_eq!(tables.agree(&sql).await.len(), found, "{sql}");
+            let plan = explain(&tables.indexed, &format!("ANALYZE {sql}")).await;
+            assert!(count(&plan, "row_groups_skipped_by_join") >= skipped, "{sql}: {plan}");
+        }
+    }
 }
 
 #[tokio::test]
