@@ -17,7 +17,7 @@ const CELLS_PER_WORD: usize = 32;
 /// second-level cache.
 const MAX_RECENT: usize = 1 << 15;
 /// Hashes are taken from the caller this many at a time, and then sifted in a loop of their own.
-const BATCH_LEN: usize = 1024;
+pub(super) const BATCH_LEN: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Distinct {
@@ -38,11 +38,12 @@ pub(super) struct Distinct {
 
 impl Distinct {
     /// Takes a segment's hashes, holding up to `memory` bytes of them, and as much again if they overflow.
+    /// `fill` appends up to [`BATCH_LEN`] of them, and says whether there may be more.
     ///
     /// With `repetitive`, it spends a little on each hash to drop most repeats at once.
     pub fn gather<E: From<Error>>(
         &mut self,
-        mut hashes: impl Iterator<Item = Result<u64, E>>,
+        mut fill: impl FnMut(&mut Vec<u64>) -> Result<bool, E>,
         repetitive: bool,
         memory: usize,
         folder: &Path,
@@ -61,8 +62,7 @@ impl Distinct {
             }
             let start = self.hashes.len();
             reserve(&mut self.hashes, BATCH_LEN as u64)?;
-            hashes.by_ref().take(BATCH_LEN).try_for_each(|hash| hash.map(|hash| self.hashes.push(hash)))?;
-            if self.hashes.len() < start + BATCH_LEN {
+            if !fill(&mut self.hashes)? {
                 return Ok(self.settle(if self.overflow.is_some() { 0 } else { limit }, folder)?);
             }
             if repetitive {

@@ -18,7 +18,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use commit::Commit;
 use commit::{Attachments, Committer};
-use distinct::Distinct;
+use distinct::{BATCH_LEN, Distinct};
 use draft::Draft;
 pub use options::UpdateOptions;
 use origin::Origin;
@@ -149,20 +149,59 @@ impl<S: Scheme> Update<S> {
         self.add_to(Space::Coarse, id, hashes.into_iter().map(|hash| hash.map(stored_hash)))
     }
 
+    /// [`try_add_hashes`](Self::try_add_hashes), or with `coarse` [`try_add_coarse`](Self::try_add_coarse), for a
+    /// caller that has its hashes in batches, with few repeats. It spares each hash a trip through an iterator.
+    #[cfg(feature = "parquet")]
+    pub(crate) fn try_add_batches<E: From<Error>>(
+        &self,
+        id: u64,
+        coarse: bool,
+        mut next_batch: impl FnMut() -> Result<Option<Vec<KeyHash<S>>>, E>,
+    ) -> Result<(), E> {
+        let (mut batch, mut taken) = (Vec::new(), 0);
+        self.fill(if coarse { Space::Coarse } else { Space::Main }, id, false, |out| {
+            if taken == batch.len() {
+                let Some(next) = next_batch()? else { return Ok(false) };
+                (batch, taken) = (next, 0);
+            }
+            let hashes = &batch[taken..batch.len().min(taken + BATCH_LEN)];
+            taken += hashes.len();
+            match coarse {
+                true => out.extend(hashes.iter().copied().map(stored_hash)),
+                false => out.extend_from_slice(KeyHash::as_bits(hashes)),
+            }
+            Ok(true)
+        })
+    }
+
     fn add_to<E: From<Error>>(
         &self,
         space: Space,
         id: u64,
-        hashes: impl Iterator<Item = Result<u64, E>>,
+        mut hashes: impl Iterator<Item = Result<u64, E>>,
+    ) -> Result<(), E> {
+        self.fill(space, id, space == Space::Coarse, |out| {
+            let end = out.len() + BATCH_LEN;
+            hashes.by_ref().take(BATCH_LEN).try_for_each(|hash| hash.map(|hash| out.push(hash)))?;
+            Ok(out.len() == end)
+        })
+    }
+
+    /// Adds a segment with the hashes that `fill` gives to [`Distinct::gather`].
+    fn fill<E: From<Error>>(
+        &self,
+        space: Space,
+        id: u64,
+        repetitive: bool,
+        fill: impl FnMut(&mut Vec<u64>) -> Result<bool, E>,
     ) -> Result<(), E> {
         let mut distinct = lock(&self.idle_scratch).pop().unwrap_or_else(|| {
             self.adders.fetch_add(1, Relaxed);
             Distinct::default()
         });
         let memory = self.options.budget.adding(self.adders.load(Relaxed).max(self.options.threads));
-        let is_coarse = space == Space::Coarse;
-        let outcome = distinct.gather(hashes, is_coarse, memory, &self.spill_folder).and_then(|()| {
-            if is_coarse {
+        let outcome = distinct.gather(fill, repetitive, memory, &self.spill_folder).and_then(|()| {
+            if space == Space::Coarse {
                 distinct.keep_prefixes(|keys| coarse_prefix_bits(keys, self.options.coarse_rate))?;
             }
             Ok(lock(&self.draft).add(space, id, &mut distinct)?)

@@ -159,9 +159,11 @@ fn binary(left: &Expr, operator: &Operator, right: &Expr, negated: bool) -> Opti
             return Some(differs(&column(left)?, literal(right)?));
         }
         (Operator::Spaceship, false) => return Some(is_same(column(left)?, literal(right)?)),
-        (Operator::PGOverlap, false) => return contains(left, array(right)?),
+        (Operator::Custom(sign), false) if sign == "&&" => return contains(left, array(right)?),
         (Operator::AtArrow, false) => return contains_all(left, array(right)?),
-        (Operator::PGStartsWith, false) => return Some(Predicate::starts_with(column(left)?, text(right)?)),
+        (Operator::Custom(sign), false) if sign == "^@" => {
+            return Some(Predicate::starts_with(column(left)?, text(right)?));
+        }
         (Operator::Lt, false) | (Operator::GtEq, true) => (Unbounded, Excluded(literal(right)?)),
         (Operator::LtEq, false) | (Operator::Gt, true) => (Unbounded, Included(literal(right)?)),
         (Operator::Gt, false) | (Operator::LtEq, true) => (Excluded(literal(right)?), Unbounded),

@@ -87,6 +87,10 @@ fn for_the_parser(mut tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
         match next.token {
             // The parser takes `->` for a lambda, whose body would swallow the rest of the condition.
             Token::Arrow => next.token = Token::CustomBinaryOperator("->".into()),
+            // It has these only for PostgreSQL.
+            Token::Overlap | Token::CaretAt => {
+                next.token = Token::CustomBinaryOperator(next.token.to_string())
+            }
             // `id IN [1, 2]`
             Token::LBracket => {
                 let is_list = follows_in && tokens.peek().is_some_and(|after| after.token != Token::RBracket);

@@ -18,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::parquet::source::{Source, SourceFile, names};
 
 /// Most footers fit one read of this size.
-const TAIL_LEN: u64 = 64 << 10;
+const TAIL_LEN: u64 = 16 << 10;
 const MAGIC_LEN: u64 = 4;
 const TRAILER_LEN: usize = 8;
 /// Before 1.2.9, parquet-mr left the header of the dictionary page out of a chunk's size.

@@ -202,7 +202,7 @@ fn decoder<T: DataType, U>(
 ) -> Decoder<U> {
     let mut reader = ColumnReaderImpl::<T>::new(column, Box::new(Pages(pages.into())));
     Box::new(move |most, levels| {
-        let mut values = Vec::new();
+        let mut values = Vec::with_capacity(most.min(BATCH_ROWS));
         levels.clear();
         let (rows, _, _) = reader.read_records(most, Some(levels), None, &mut values)?;
         Ok((rows, convert(values)))

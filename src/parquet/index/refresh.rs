@@ -66,7 +66,7 @@ impl Refresh<'_> {
         };
         let mut old_bounds: Vec<_> = old_bounds.iter().map(|records| Cursor(records)).collect();
         let (mut bounds, mut digests) = (vec![Vec::new(); columns], Vec::with_capacity(self.files.len()));
-        let (mut table, mut report) = (Table::default(), IndexReport::default());
+        let (mut table, mut report) = (Table::with_room_for(self.files), IndexReport::default());
         let (mut shapes, mut passed) = (Shapes::default(), 0);
         // The number in the new table of each old shape and of each new one, once a file has used it.
         let mut numbers = [vec![None; old_table.head.shapes.len()], vec![None; new_shapes.len()]];

@@ -1,12 +1,10 @@
 //! Turns the indexed columns of one row group into a segment's keys, and their bounds.
 
-use std::iter;
-
 use super::bounds::Bounds;
 use super::table::Settings;
 use crate::catalog::Update;
 use crate::error::{Error, Result};
-use crate::key::KeyHash;
+
 use crate::key::scheme::IndexedColumns;
 use crate::parquet::file::data_file::DataFile;
 use crate::parquet::file::entries::Entries;
@@ -20,7 +18,7 @@ use crate::parquet::value::winnow::Winnower;
 /// One hash in this many is kept to estimate how many are distinct.
 const SAMPLE_STEP: u64 = 64;
 /// How many fingerprints are remembered, to drop the repeats that most of a log's text gives.
-const RECENT_FINGERPRINTS: usize = 1 << 12;
+const RECENT_FINGERPRINTS: usize = 1 << 13;
 
 pub enum Failure {
     /// The file cannot be read, and stays a candidate.
@@ -69,7 +67,7 @@ enum Chunks<'a> {
 enum Hasher {
     None,
     Values,
-    Substrings { winnower: Winnower, fingerprints: Vec<u32>, recent: Vec<u64> },
+    Substrings { winnower: Winnower, fingerprints: Vec<u32>, recent: Vec<u32> },
 }
 
 impl<'a> RowGroup<'a> {
@@ -89,15 +87,12 @@ impl<'a> RowGroup<'a> {
         Self { data, number, settings, fields: if has_rows { fields } else { &[] }, columns }
     }
 
-    /// After a failure the segment may be there with only some of its keys.
     pub fn add_to(&mut self, update: &Update<IndexedColumns>, segment: u64) -> Result<(), Failure> {
-        // Keeping the failure aside spares each key a check for it.
-        let mut failure = None;
-        update.add_hashes(segment, self.keys(Space::Values, &mut failure))?;
-        if failure.is_none() && self.settings.columns.iter().any(|column| column.substrings) {
-            update.try_add_coarse(segment, self.keys(Space::Substrings, &mut failure).map(Ok::<_, Error>))?;
+        self.add_keys(Space::Values, update, segment)?;
+        if self.settings.columns.iter().any(|column| column.substrings) {
+            self.add_keys(Space::Substrings, update, segment)?;
         }
-        failure.map_or(Ok(()), |cause| Err(Failure::OfTheFile(cause)))
+        Ok(())
     }
 
     /// The records of its bounds, and the digests of its chunks.
@@ -107,17 +102,20 @@ impl<'a> RowGroup<'a> {
         (records, self.columns.into_iter().flat_map(|(_, digests)| digests).collect())
     }
 
-    fn keys(
+    fn add_keys(
         &mut self,
         space: Space,
-        failure: &mut Option<Error>,
-    ) -> impl Iterator<Item = KeyHash<IndexedColumns>> {
+        update: &Update<IndexedColumns>,
+        segment: u64,
+    ) -> Result<(), Failure> {
         let (mut positions, mut current) = (0..self.fields.len(), None::<Reader>);
-        let mut next_batch = move || loop {
+        let mut next_batch = || loop {
             if let Some(reader) = &mut current
                 && let Some(hashes) = reader.next_hashes()?
             {
-                return Ok(Some((reader.position, hashes)));
+                return Ok(Some(
+                    hashes.into_iter().map(canonical::keys_of_column(reader.position)).collect(),
+                ));
             }
             if let Some(reader) = current.take() {
                 let column = &mut self.columns[reader.position];
@@ -126,9 +124,8 @@ impl<'a> RowGroup<'a> {
             let Some(position) = positions.next() else { return Ok(None) };
             current = self.reader(position, space)?;
         };
-        let batches =
-            iter::from_fn(move || next_batch().map_err(|cause| *failure = Some(cause)).ok()?).fuse();
-        batches.flat_map(|(position, hashes)| hashes.into_iter().map(canonical::keys_of_column(position)))
+        update
+            .try_add_batches(segment, space == Space::Substrings, || next_batch().map_err(Failure::OfTheFile))
     }
 
     /// Every column is read for one space at least, which gives its bounds.
@@ -142,7 +139,8 @@ impl<'a> RowGroup<'a> {
             Space::Substrings if column.substrings => Hasher::Substrings {
                 winnower: Winnower::new(self.settings.substring_length),
                 fingerprints: Vec::new(),
-                recent: vec![u64::MAX; RECENT_FINGERPRINTS],
+                // Each place starts with a fingerprint that belongs elsewhere, and so matches none.
+                recent: (0..RECENT_FINGERPRINTS as u32).map(|place| !place << 8).collect(),
             },
             _ => return Ok(None),
         };
@@ -216,13 +214,13 @@ impl Reader<'_> {
 }
 
 /// The hashes of the fingerprints that are not in `recent`, which then has them.
-fn unseen(fingerprints: &mut [u32], recent: &mut [u64]) -> Vec<u64> {
-    let mut count = 0;
+fn unseen(fingerprints: &mut [u32], recent: &mut [u32]) -> Vec<u64> {
+    let (recent, mut count) = (&mut recent[..RECENT_FINGERPRINTS], 0);
     for index in 0..fingerprints.len() {
         let fingerprint = fingerprints[index];
         let slot = &mut recent[(fingerprint >> 8) as usize % RECENT_FINGERPRINTS];
         fingerprints[count] = fingerprint;
-        count += usize::from(std::mem::replace(slot, fingerprint.into()) != u64::from(fingerprint));
+        count += usize::from(std::mem::replace(slot, fingerprint) != fingerprint);
     }
     fingerprints[..count].iter().map(|&fingerprint| canonical::substring(fingerprint)).collect()
 }

@@ -127,6 +127,12 @@ impl Table {
         Self { head, ..Self::default() }
     }
 
+    /// An empty table with room for these files.
+    pub fn with_room_for(files: &[SourceFile]) -> Self {
+        let paths = String::with_capacity(files.iter().map(|file| file.path.len()).sum());
+        Self { entries: Vec::with_capacity(files.len()), paths, ..Self::default() }
+    }
+
     /// Adds a file whose path follows all the others.
     pub fn push(&mut self, path: &str, version: u64, content: Content) {
         self.paths.push_str(path);

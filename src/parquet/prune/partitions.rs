@@ -138,6 +138,7 @@ impl<'a> Matcher<'a> {
         let typed = match self.test {
             Test::IsNull => return is_null || types_of(text).is_none(),
             Test::IsNotNull => return true,
+            Test::In(values) if is_null => return values.contains(&text.into()),
             _ if text == names::NULL_PARTITION => return self.text(text) == Some(true),
             // To Polars these are text, which differs from any number.
             _ if is_null => return self.text(text).unwrap_or(matches!(self.test, Test::Range(..))),

@@ -52,9 +52,9 @@ pub struct Wanted {
 /// How all the files together have a column, which decides what engines make of each of them.
 pub struct Together {
     /// Of its values, elements or entries.
-    values: Result<ColumnType, Reason>,
+    values: Result<Context, Reason>,
     /// Of a map's keys.
-    keys: Result<ColumnType, Reason>,
+    keys: Result<Context, Reason>,
     /// Whether some file allows no nulls, so that ClickHouse may read a null or a missing entry as zero.
     nulls_may_be_zero: bool,
     has_own_order: bool,
@@ -82,26 +82,27 @@ impl Together {
             _ => layout.column_type().into(),
         });
         Ok(Self {
-            keys: narrowest(name, keys),
+            keys: context(name, keys),
             nulls_may_be_zero: values.clone().any(|stored| stored.required),
             has_own_order: values.clone().any(|stored| stored.own_order),
-            values: narrowest(name, values),
+            values: context(name, values),
         })
     }
 }
 
-/// The least precise of these types, if engines can widen them all to one without changing a value.
-fn narrowest(name: &str, types: impl Iterator<Item = StoredType>) -> Result<ColumnType, Reason> {
-    let (mut widest, mut narrowest) = (ColumnType::Null, ColumnType::Null);
+/// What these types mean for each other, if engines can widen them all to one without changing a value.
+fn context(name: &str, types: impl Iterator<Item = StoredType>) -> Result<Context, Reason> {
+    let (mut widest, mut narrowest, mut is_mixed) = (ColumnType::Null, ColumnType::Null, false);
     for own in types.map(|stored| stored.column_type) {
         if own == ColumnType::Opaque {
             return Err(format!("in some files {name:?} has {own}"));
         }
+        is_mixed |= own != widest && own != ColumnType::Null && widest != ColumnType::Null;
         let common = widest.widen(own);
         widest = common.ok_or_else(|| format!("{name:?} is {widest} in some files and {own} in others"))?;
         narrowest = narrowest.narrower(own);
     }
-    Ok(narrowest)
+    Ok(Context { narrowest, is_mixed, as_doubles: false, is_equality: true })
 }
 
 impl Wanted {
@@ -230,14 +231,9 @@ impl Wanted {
             && (self.substrings.is_empty() || self.substrings.iter().any(is_blank))
     }
 
-    fn add_values(
-        &mut self,
-        stored: StoredType,
-        narrowest: ColumnType,
-        values: &[Literal],
-    ) -> Result<(), Reason> {
+    fn add_values(&mut self, stored: StoredType, context: Context, values: &[Literal]) -> Result<(), Reason> {
         let as_doubles = values.iter().any(Literal::may_be_a_double);
-        let context = Context { narrowest, as_doubles, is_equality: true };
+        let context = Context { as_doubles, ..context };
         let own = stored.column_type;
         // Nothing equals a null.
         for value in values.iter().filter(|&value| *value != Literal::Null) {
@@ -279,7 +275,7 @@ impl Wanted {
     fn add_range(
         &mut self,
         stored: StoredType,
-        narrowest: ColumnType,
+        context: Context,
         low: Bound<&Literal>,
         high: Bound<&Literal>,
     ) -> Result<(), Reason> {
@@ -291,7 +287,7 @@ impl Wanted {
             return Ok(());
         }
         let as_doubles = literals.into_iter().flatten().any(Literal::may_be_a_double);
-        let context = Context { narrowest, as_doubles, is_equality: false };
+        let context = Context { as_doubles, is_equality: false, ..context };
         let [starts, ends] =
             literals.map(|value| value.map_or(Ok(Vec::new()), |value| read(stored, context, value)));
         let start = starts?.into_iter().map(|reading| match (reading, low) {
@@ -333,7 +329,7 @@ impl Wanted {
 
     /// Adds the text that starts with `prefix` and has each of `parts` in it.
     fn add_text(&mut self, together: &Together, prefix: &str, parts: &[Literal]) -> Result<(), Reason> {
-        let own = match together.values.clone()? {
+        let own = match together.values.clone()?.narrowest {
             ColumnType::Null => return Ok(()),
             own @ (ColumnType::Text | ColumnType::Binary) => own,
             other => {
@@ -355,9 +351,9 @@ fn may_be_lists(test: Test) -> bool {
 }
 
 /// What is wanted of a map's keys or values. They have no bounds, so every reading must be looked up.
-fn hashes(stored: StoredType, narrowest: ColumnType, values: &[Literal]) -> Result<Wanted, Reason> {
+fn hashes(stored: StoredType, context: Context, values: &[Literal]) -> Result<Wanted, Reason> {
     let mut wanted = Wanted::default();
-    wanted.add_values(stored, narrowest, values)?;
+    wanted.add_values(stored, context, values)?;
     wanted.tidy();
     if wanted.unhashed.is_empty() {
         Ok(wanted)

@@ -1,5 +1,6 @@
 //! A data folder on a local disk.
 
+use std::fmt::Write;
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -123,7 +124,11 @@ pub fn identity(metadata: &Metadata) -> String {
     #[cfg(not(unix))]
     let inode = since_1970(metadata.created()).as_nanos();
     let (modified, changed) = (since_1970(metadata.modified()), change_time(metadata));
-    format!("{:x}-{:x}-{inode:x}", modified.as_nanos(), changed.as_nanos())
+    // `format!` would grow its string several times, for each of what may be millions of files.
+    let mut identity = String::with_capacity(40);
+    write!(identity, "{:x}-{:x}-{inode:x}", modified.as_nanos(), changed.as_nanos())
+        .expect("a string takes all");
+    identity
 }
 
 #[cfg(unix)]

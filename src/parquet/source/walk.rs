@@ -36,8 +36,14 @@ pub fn list(root: &Path, exclusions: &Exclusions) -> Result<Vec<SourceFile>> {
         (folders, change) = pass(root, exclusions, folders)?;
         passes_without_loss = if change == Change::Loss { 0 } else { passes_without_loss + 1 };
         if change == Change::None || passes_without_loss > PASSES_WITHOUT_LOSS {
-            let entries = folders.into_iter().flat_map(|folder| folder.entries);
-            return Ok(entries.filter_map(|entry| entry.found.into_file()).collect());
+            let mut files = Vec::with_capacity(folders.iter().map(|folder| folder.entries.len()).sum());
+            files.extend(
+                folders
+                    .into_iter()
+                    .flat_map(|folder| folder.entries)
+                    .filter_map(|entry| entry.found.into_file()),
+            );
+            return Ok(files);
         }
     }
     Err(Error::Conflict(format!("{root:?} lost files during each of {MAX_PASSES} listings: try again later")))
@@ -212,7 +218,10 @@ impl Reader<'_> {
 
     fn identify(&self, entry: &DirEntry) -> io::Result<Found> {
         let (name, kind) = (entry.file_name(), entry.file_type()?);
-        let path = self.path.join(&name).into_os_string();
+        // With the exact capacity, since a listing may hold millions of these.
+        let mut path = PathBuf::with_capacity(self.path.as_os_str().len() + 1 + name.len());
+        path.extend([self.path.as_os_str(), &name]);
+        let path = path.into_os_string();
         if self.exclusions.covers(&path.to_string_lossy()) {
             return Ok(Found::Other);
         }

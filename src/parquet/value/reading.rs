@@ -41,6 +41,8 @@ pub struct Context {
     /// The least precise type that any file gives it. Engines that take the schema from one file narrow
     /// the others to it.
     pub narrowest: ColumnType,
+    /// Whether the files give it more than one type. DuckDB 1 then rounds a literal to each of them.
+    pub is_mixed: bool,
     /// Another literal in the same `IN` or `BETWEEN` makes engines compare all of them as doubles.
     pub as_doubles: bool,
     /// Whether only equal values matter, and not those that compare as less or as greater.
@@ -113,11 +115,13 @@ fn number(stored: StoredType, scale: u8, context: Context, literal: &Literal) ->
     let slack = if as_doubles { place.above.abs() >> BITS_THROUGH_A_DOUBLE } else { 0 };
     let ColumnType::Number { scale: least_scale, .. } = context.narrowest else { return None };
     let mut step = 10_i128.pow(scale.saturating_sub(least_scale).into());
-    // Only a string is rounded to the column. A number with more digits than a type has equals none of its values.
+    // A string is rounded to the column, but a number equals only the values of types that have all its digits.
     if let (true, 0, &Literal::Decimal { unscaled, .. }) = (context.is_equality, slack, literal)
         && unscaled.unsigned_abs() >> BITS_THROUGH_A_DOUBLE == 0
     {
-        let Some(ordinal) = place.exact() else { return Some(Vec::new()) };
+        let Some(ordinal) = place.exact() else {
+            return Some(Vec::from_iter(context.is_mixed.then(|| between(place, 0))));
+        };
         while ordinal % step != 0 {
             step /= 10;
         }

@@ -104,19 +104,25 @@ impl Task for Block<'_> {
             covered += step;
         }
 
-        spare.resize(len, 0);
-        let (mut count, mut start) = (0, 0);
+        // A window that reaches into the next piece repeats the last true one, and so adds nothing.
+        least.resize(len, 0);
         for end in ends.drain(..) {
-            let mut last = !least[start];
-            for &hash in &least[start..=end - length] {
-                // Writing always and counting only changes avoids a branch that cannot be predicted.
-                spare[count] = hash;
-                count += usize::from(hash != last);
-                last = hash;
-            }
-            start = end;
+            let last = least[end - length];
+            least[end - length..end].fill(last);
         }
-        self.out.extend_from_slice(&spare[..count]);
+        self.out.extend(least.first());
+        // Neighbouring windows mostly share their least hash. Finding the changes as bits of a word, and
+        // visiting only those, takes far fewer steps than a test for each byte.
+        least.resize(len.next_multiple_of(64) + 1, least.last().copied().unwrap_or(0));
+        for (before, after) in least.as_chunks::<64>().0.iter().zip(least[1..].as_chunks::<64>().0) {
+            let mut changes =
+                (0..64).fold(0_u64, |changes, at| changes | u64::from(before[at] != after[at]) << at);
+            self.out.extend((0..changes.count_ones()).map(|_| {
+                let hash = after[changes.trailing_zeros() as usize % 64];
+                changes &= changes - 1;
+                hash
+            }));
+        }
         block.clear();
     }
 }
