@@ -38,7 +38,12 @@ fn mutated_data_files_never_stop_a_run() {
     let lake = Lake::new();
     let group = vec![ints(0..20), [vec![Null], vec![text("a"); 19]].concat()];
     let fields = "required int64 id; optional group s { optional binary t (STRING); }";
-    lake.write("good", fields, &[group.clone(), group]);
+    let schema = r#"{"fields": [{"name": "id", "type": "long"}, {"name": "s", "type": {"type": "struct", "fields": []}}]}"#;
+    let footer = [
+        ("org.apache.spark.sql.parquet.row.metadata", schema),
+        ("pandas", r#"{"columns": [], "index_columns": []}"#),
+    ];
+    lake.write_footer("good", fields, group, &footer);
     let (good, mut next) = (fs::read(lake.path("good")).unwrap(), random(2));
     for number in 0..1000 {
         let mut bytes = good.clone();
@@ -127,4 +132,34 @@ fn mutated_file_tables_never_panic() {
     assert!((20..280).contains(&opened), "{opened}");
     assert!(matches!(prune_with(b"SEGFPQ\x03\0".into()), Err(Error::NewerVersion(_))));
     assert!(matches!(prune_with(Vec::new()), Err(Error::Mismatch(_))));
+}
+
+#[test]
+fn mutated_lists_maps_and_bounds_never_panic() {
+    let lake = Lake::new();
+    let golden = concat!(env!("CARGO_MANIFEST_DIR"), "/formats/golden/parquet/data/part=1/a.parquet");
+    let (good, mut next) = (fs::read(golden).unwrap(), random(4));
+    for number in 0..600 {
+        let mut bytes = good.clone();
+        bytes[next(good.len())] ^= 1 << next(8);
+        fs::write(lake.path(&format!("{number}.parquet")), bytes).unwrap();
+    }
+    let report = lake.indexer(&["tags", "m", "id"]).substrings(["name"]).run().unwrap();
+    assert!(report.indexed > 100 && report.unreadable.len() > 50, "{}", report.indexed);
+
+    let lake = Lake::new();
+    fs::write(lake.path("a"), good).unwrap();
+    lake.index(&["id", "name"]);
+    let catalog = Catalog::open(lake.index_path()).unwrap();
+    let file = catalog.attached_file("bounds").unwrap();
+    let (good, mut refused) = (file.read(&[0..1, 1..file.len()]).unwrap().concat(), 0);
+    for at in 0..good.len() {
+        let (mut bytes, mut update) =
+            (good.clone(), Update::<IndexedColumns>::begin(lake.index_path()).unwrap());
+        bytes[at] ^= 1 << next(8);
+        update.attach_file("bounds", bytes);
+        update.commit().unwrap();
+        refused += usize::from(lake.prune("id > 11 OR name < 'z'").is_err());
+    }
+    assert!(refused > 5, "{refused}");
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use parquet::column::writer::ColumnWriter;
 use parquet::data_type::{ByteArray, Int96};
+use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
@@ -21,6 +22,8 @@ pub enum Cell {
     Bytes(Vec<u8>),
     /// A Julian day, and nanoseconds into it.
     Int96(u32, u64),
+    /// The elements of a list, or the keys or the values of a map.
+    List(Vec<Cell>),
 }
 
 pub fn text(text: &str) -> Cell {
@@ -66,6 +69,13 @@ impl Lake {
         self.write_with(name, fields, groups, WriterProperties::default());
     }
 
+    /// One row group, with these key-value pairs in the footer.
+    pub fn write_footer(&self, name: &str, fields: &str, columns: Vec<Vec<Cell>>, pairs: &[(&str, &str)]) {
+        let pairs = pairs.iter().map(|&(key, value)| KeyValue::new(key.into(), value.to_owned())).collect();
+        let properties = WriterProperties::builder().set_key_value_metadata(Some(pairs)).build();
+        self.write_with(name, fields, &[columns], properties);
+    }
+
     pub fn write_with(
         &self,
         name: &str,
@@ -108,6 +118,14 @@ impl Lake {
     }
 }
 
+/// Checks each condition's candidates.
+#[track_caller]
+pub fn expect(lake: &Lake, cases: &[(&str, &str)]) {
+    let found: Vec<_> = cases.iter().map(|&(sql, wanted)| (sql, lake.kept(sql), wanted)).collect();
+    let wrong: Vec<_> = found.iter().filter(|(_, kept, wanted)| kept != wanted).collect();
+    assert!(wrong.is_empty(), "(condition, kept, wanted): {wrong:#?}");
+}
+
 pub fn summary(pruning: &Pruning) -> String {
     let list = |groups: &Vec<usize>| groups.iter().map(usize::to_string).collect::<Vec<_>>().join(",");
     let files = pruning.candidates.iter();
@@ -117,9 +135,18 @@ pub fn summary(pruning: &Pruning) -> String {
 }
 
 fn write_cells(writer: &mut ColumnWriter<'_>, cells: &[Cell], defined: i16) {
-    let levels: Vec<_> =
-        cells.iter().map(|cell| if matches!(cell, Cell::Null) { 0 } else { defined }).collect();
-    let repeats = vec![0; cells.len()];
+    // Each value, with its repetition level. An empty list is written as a null one.
+    let flat = cells.iter().flat_map(|cell| match cell {
+        Cell::List(items) if items.is_empty() => vec![(&Cell::Null, 0, 0)],
+        Cell::List(items) => {
+            items.iter().enumerate().map(|(at, item)| (item, defined - 1, i16::from(at > 0))).collect()
+        }
+        _ => vec![(cell, 0, 0)],
+    });
+    let level = |(cell, null_level, repeat)| {
+        (cell, (if matches!(cell, &Cell::Null) { null_level } else { defined }, repeat))
+    };
+    let (cells, (levels, repeats)): (Vec<_>, (Vec<_>, Vec<_>)) = flat.map(level).unzip();
     macro_rules! write_as {
         ($writer:ident, $cell:pat => $value:expr) => {{
             let values = cells.iter().filter_map(|cell| match cell {

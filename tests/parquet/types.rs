@@ -32,8 +32,8 @@ fn integers_match_whatever_their_width_or_sign() {
     let signed = [("int32 x (INT_8)", Int(-30)), ("int32 x (INT_16)", Int(-30)), ("int64 x", Int(-30))];
     check(
         &signed,
-        &["-30", "-30.00", "'-30'", "-(30)", "'-29.6'", "-3e1", "-30::BIGINT", "CAST('-30' AS INT)"],
-        &["226", "30", "300", "-30.5", "'1.6'"],
+        &["-30", "-30.00", "'-30'", "-(30)", "'-29.6'", "-3e1", "-30::BIGINT", "CAST('-30' AS INT)", "-30.4"],
+        &["226", "30", "300", "-31.5", "'1.6'"],
         &["true", "'3e1'", "226::TINYINT", "-30.4::INT", "-30::FLOAT"],
     );
     check(
@@ -68,12 +68,10 @@ fn decimals_match_whatever_their_encoding_or_scale() {
             ("int32 x", Int(5 * sign)),
         ]
     };
-    check(
-        &five(1),
-        &["5", "5.000", "'5.0'", "'5.014'", "5e0"],
-        &["5.01", "50", "500", "0.5", "-5", "5.001"],
-        &[],
-    );
+    check(&five(1), &["5", "5.000", "'5.0'", "'5.014'", "5e0"], &["50", "500", "0.5", "-5"], &[]);
+    check(&five(1)[..1], &["'5.004'"], &["5.01", "5.001"], &[]);
+    // DuckDB 1 rounds a number to each file's type, if they differ.
+    check(&five(1), &["5.001"], &[], &[]);
     check(&five(-1), &["-5"], &["5"], &[]);
     check(&[("binary x (DECIMAL(50,0))", Bytes(vec![5]))], &[], &[], &["5", "6"]);
 }

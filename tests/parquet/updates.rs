@@ -217,3 +217,55 @@ fn indexers_that_race_lose_no_column() {
     assert_eq!(lake.kept("a = 2 OR b = 2 OR c = 2 OR d = 2"), "");
     assert_eq!(lake.kept("a = 1 AND b = 1 AND c = 1 AND d = 1"), "f:0");
 }
+
+#[test]
+fn a_copy_is_recognised_without_rewriting_the_catalog() {
+    let lake = Lake::new();
+    let write = |name, id, other| {
+        lake.write(name, "required int64 id; required int64 other;", &[vec![ints([id]), ints([other])]])
+    };
+    for (name, id) in [("a", 1), ("b", 2), ("c", 3), ("d", 4)] {
+        write(name, id, 0);
+    }
+    lake.index(&["id"]);
+    let runs = || {
+        Vec::from_iter(
+            catalog::Catalog::open(lake.index_path()).unwrap().runs().into_iter().map(|run| run.name),
+        )
+    };
+    let before = runs();
+    fs::copy(lake.path("a"), lake.path("copy")).unwrap();
+    fs::rename(lake.path("copy"), lake.path("a")).unwrap();
+    write("b", 2, 99);
+    assert_eq!(lake.kept("id = 3"), "a:0 b:0 c:0");
+    let report = lake.index(&[]);
+    assert_eq!((report.indexed, report.unchanged, runs()), (0, 4, before));
+    assert_eq!((lake.kept("id = 3"), lake.kept("id < 3")), ("c:0".into(), "a:0 b:0".into()));
+
+    // The same bytes in the column, which the footer now says mean something else.
+    lake.write(
+        "d",
+        "required int64 id (DECIMAL(18,1)); required int64 other;",
+        &[vec![ints([4]), ints([0])]],
+    );
+    write("a", 9, 0);
+    assert_eq!(lake.index(&[]).indexed, 2);
+    assert_eq!((lake.kept("id = 0.4"), lake.kept("id > 8")), ("d:0".into(), "a:0".into()));
+}
+
+#[test]
+fn each_columns_share_of_the_index_is_told() {
+    let lake = Lake::new();
+    let columns = vec![ints(0..20_000), ints((0..20_000).map(|n| n % 5000)), ints(0..20_000)];
+    lake.write("a", "required int64 many; required int64 few; required int64 time;", &[columns]);
+    let size = lake.indexer(&["many", "few"]).bounds(["time"]).run().unwrap().size;
+    let columns = Index::folder(lake.data()).unwrap().describe().unwrap();
+    let [Some(many), Some(few), None] = [0, 1, 2].map(|at| columns[at].value_bytes) else {
+        panic!("{columns:?}")
+    };
+    assert!(
+        (3 * few..6 * few).contains(&many) && (size * 9 / 10..size).contains(&(many + few)),
+        "{columns:?}"
+    );
+    assert!(columns[2].bounds_bytes > Some(0) && columns[2].types == ["integer"]);
+}
