@@ -83,8 +83,10 @@ fn lookups(filter: &Arc<dyn PhysicalExpr>) -> Option<Expr> {
             ScalarValue::Struct(row) => ScalarValue::try_from_array(row.columns().get(position)?, 0).ok(),
             _ => None,
         };
-        let fields = values.iter().map(field).map(|field| field.filter(|field| !field.is_null()).map(lit));
-        Some(column(own)?.in_list(fields.collect::<Option<_>>()?, false))
+        let fields = values.iter().map(field).collect::<Option<Vec<_>>>()?;
+        let has_null = fields.iter().any(ScalarValue::is_null);
+        let is_in = column(own)?.in_list(fields.into_iter().map(lit).collect(), false);
+        Some(if has_null { is_in.or(column(own)?.is_null()) } else { is_in })
     }))
 }
 

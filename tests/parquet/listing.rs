@@ -96,6 +96,7 @@ fn what_is_excluded_is_remembered() {
 fn a_write_through_an_open_mapping_is_noticed() {
     let lake = Lake::new();
     lake.write_ids("a", &[&[0x0102_0304_0506]]);
+    lake.write_ids("b", &[&[2]]);
     let file = File::options().read(true).write(true).open(lake.path("a")).unwrap();
     // SAFETY: only this test has the file.
     let mut mapped = unsafe { memmap2::MmapMut::map_mut(&file) }.unwrap();

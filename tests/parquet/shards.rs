@@ -34,7 +34,7 @@ fn shards_make_an_index_and_add_to_it_without_the_merger_reading() {
         // The first attempts' answers are lost.
         answers(&lake, &run);
         assert_eq!(run.merge(&answers(&lake, &run)).unwrap().indexed, indexed);
-        [7, 8].map(|id| lake.write_ids(&format!("f{id}"), &[&[id], &[id + 200]]));
+        [7, 8].into_iter().for_each(|id| lake.write_ids(&format!("f{id}"), &[&[id], &[id + 200]]));
     }
     assert_eq!(lake.index(&[]).indexed, 0);
     assert_finds(&lake, 0..9);

@@ -71,7 +71,7 @@ pub fn search(
     let mut matcher = Matcher { test, by_type: HashMap::new(), by_value: HashMap::new() };
     let mut row_groups = FixedBitSet::with_capacity(table.row_groups());
     // Those that the names rule out, but where some engine may read a stored column instead.
-    let mut by_stored = row_groups.clone();
+    let (mut by_stored, is_indexed) = (row_groups.clone(), index.positions.contains_key(&folded));
     for (run, own) in &folders {
         // A column is null to an engine that tells its spellings apart, or that finds the folders inconsistent.
         let may_be_null = !is_in_all || own.iter().any(|&(key, _)| key != name);
@@ -82,7 +82,7 @@ pub fn search(
             let contradicts = |shape: usize| table.head.shapes[shape].contradicts.contains(&folded);
             if is_kept {
                 row_groups.insert_range(entry.positions());
-            } else if own.is_empty() || entry.content.shape().is_some_and(contradicts) {
+            } else if is_indexed || own.is_empty() || entry.content.shape().is_some_and(contradicts) {
                 by_stored.insert_range(entry.positions());
             }
         }
