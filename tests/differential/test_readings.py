@@ -250,6 +250,22 @@ def test_a_file_read_as_the_first_ones_type(lake, engines, first, values, where,
     judge.keeps(f"{where} OR rid < 0", 1, by)
 
 
+@pytest.mark.parametrize(
+    ("first", "values", "where"),
+    [
+        ([1.5], [8], "c = 7.6"),
+        ([1.5], [8], "c >= 8.4"),
+        (decimal("1", 12, 4), decimal("7", 9, 2), "c = 7.004"),
+        (moment(0), [dt.date(2024, 2, 1)], "c = '2024-02-01 05:00:00'"),
+    ],
+)
+def test_a_literal_rounded_to_each_files_type(lake, engines, first, values, where):
+    lake.add("a.parquet", {"c": first})
+    lake.add("b.parquet", {"c": values})
+    lake.index("c")
+    Judge(lake, engines).keeps(where, 1, "duckdb1 duckdb1_by_name")
+
+
 def test_the_first_file_is_not_indexed_yet(lake, engines):
     lake.add("b.parquet", {"c": decimal("7.004", 12, 4)})
     lake.index("c")
