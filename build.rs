@@ -39,7 +39,9 @@ fn compile_shim() {
 
     println!("cargo::rerun-if-changed=src/rocksdb/shim");
     base.clone()
-        .files(["comparator", "policy", "tables"].map(|name| format!("src/rocksdb/shim/{name}.cc")))
+        .files(
+            ["comparator", "formats", "policy", "tables"].map(|name| format!("src/rocksdb/shim/{name}.cc")),
+        )
         .compile("segfilter_shim");
 
     // Only the benchmark links this. Crates that depend on us do not compile it, and the package lacks it.

@@ -10,7 +10,7 @@ step() {
 }
 
 target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
-step need_packages g++ libclang-dev redis-server python3-venv
+step need_packages g++ libclang-dev redis-server python3-venv rocksdb-tools
 step tests/install_s3_server.sh "$target"
 [[ -x $target/venv/bin/pip ]] || step python3 -m venv "$target/venv"
 export PATH=$target/venv/bin:$target/bin:$PATH

@@ -95,6 +95,11 @@ impl<'a> Block<'a> {
         Ok(Some(Self(Family::from_code(family)?.open(stored, Kernel::default())?)))
     }
 
+    /// It follows from the footer and the block's length alone.
+    pub fn expected_rate(&self) -> f64 {
+        self.0.expected_rate()
+    }
+
     #[inline(always)]
     pub fn may_contain(&self, key: &[u8]) -> bool {
         self.0.may_contain(KeyHash::of(key).to_bits())

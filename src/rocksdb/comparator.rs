@@ -7,7 +7,8 @@ use super::levels::LevelPolicy;
 use crate::error::{Error, Result};
 
 /// RocksDB's comparators under which only equal bytes are equal keys.
-const BYTEWISE: [&str; 2] = ["leveldb.BytewiseComparator", "rocksdb.ReverseBytewiseComparator"];
+const BYTEWISE: [&str; 2] = ["leveldb.BytewiseComparator", REVERSE_BYTEWISE];
+pub(super) const REVERSE_BYTEWISE: &str = "rocksdb.ReverseBytewiseComparator";
 /// Follows one of those names when keys end in an 8-byte timestamp.
 const WITH_TIMESTAMPS: &str = ".u64ts";
 

@@ -67,7 +67,8 @@ impl LevelPolicy {
         Self { trusts_comparator: true, ..self }
     }
 
-    pub(super) fn trusts_comparator(&self) -> bool {
+    /// Whether [`trust_comparator`](Self::trust_comparator) was called.
+    pub fn trusts_comparator(&self) -> bool {
         self.trusts_comparator
     }
 

@@ -20,6 +20,7 @@ mod block;
 mod callbacks;
 mod collector;
 mod comparator;
+mod database;
 mod faults;
 mod ffi;
 mod levels;
@@ -30,6 +31,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+pub use database::{Advice, Candidate, Database, Family, FilterStatus, LiveTable, Reason, Totals};
 pub use faults::{Faults, faults};
 pub use levels::LevelPolicy;
 pub use options::{register, set_policy};

@@ -1,15 +1,17 @@
 //! What an open database really uses.
 #![allow(unsafe_code, reason = "FFI")]
 
+use std::path::Path;
 use std::{fmt, ptr};
 
 use rocksdb::{AsColumnFamilyRef, AsRawPtr, DB, DEFAULT_COLUMN_FAMILY_NAME};
 
+use super::database::{Database, Family, FilterStatus, LiveTable};
 use super::ffi;
 use super::levels::LevelPolicy;
 use super::options::check_version;
 use super::table::{TableInfo, bits_per_key};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// One column family's filters. It prints as one line.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,8 +53,39 @@ impl fmt::Display for FamilyReport {
 
 /// Each open column family's filter policy and filter bytes, in the order of their creation.
 ///
-/// The `rocksdb` crate exposes only its type `DB` in this way. For the others there is [`policy_of`].
-pub fn report(db: &DB) -> Result<Vec<FamilyReport>> {
+/// It takes every type of database in the `rocksdb` crate. That crate shows the inside of its type `DB` only,
+/// so for the others the tables are those that [`Database::read`] finds in the folder. So is the policy of a
+/// default column family that was opened without a handle.
+pub fn report(db: &impl sealed::Open) -> Result<Vec<FamilyReport>> {
+    db.report()
+}
+
+/// `policy` is `None` for a column family that has no handle.
+fn report_from_folder(
+    folder: &Path,
+    policy: impl Fn(&str) -> Option<Result<Option<String>>>,
+) -> Result<Vec<FamilyReport>> {
+    let mut reports = Vec::new();
+    for Family { name, policy: stored, tables, .. } in Database::read(folder)?.families {
+        let Some(policy) = policy(&name).or((name == DEFAULT_COLUMN_FAMILY_NAME).then_some(Ok(stored)))
+        else {
+            continue;
+        };
+        let info = |table: LiveTable| match table.filter {
+            FilterStatus::Unreadable(why) => {
+                Err(Error::external("RocksDB", format!("{}: {why}", table.path.display())))
+            }
+            _ => Ok(table.info),
+        };
+        let mut tables: Vec<_> =
+            tables.into_iter().filter_map(|table| info(table).transpose()).collect::<Result<_>>()?;
+        tables.sort_by(|one, other| one.path.cmp(&other.path));
+        reports.push(FamilyReport { name, policy: policy?, tables });
+    }
+    Ok(reports)
+}
+
+fn report_from_memory(db: &DB) -> Result<Vec<FamilyReport>> {
     check_version()?;
     // SAFETY: the pointer is used only while `db` is borrowed.
     let raw = unsafe { db.as_raw_ptr() };
@@ -86,9 +119,51 @@ pub fn policy_of(family: &impl sealed::Handle) -> Result<Option<String>> {
 }
 
 mod sealed {
+    use std::any::Any;
+    use std::rc::Rc;
+    use std::sync::Arc;
+
+    use rocksdb::{
+        DB, DBWithThreadMode, MultiThreaded, OptimisticTransactionDB, SingleThreaded, TransactionDB,
+    };
+
+    use super::{FamilyReport, Result, policy_of, report_from_folder, report_from_memory};
+
+    /// An open database of the `rocksdb` crate, or a pointer to one.
+    pub trait Open {
+        fn report(&self) -> Result<Vec<FamilyReport>>;
+    }
+
+    macro_rules! open_databases {
+        ($($database:ident),*) => { $(open_databases!(@ $database<SingleThreaded>, $database<MultiThreaded>);)* };
+        (@ $($database:ty),*) => {$(
+            impl Open for $database {
+                fn report(&self) -> Result<Vec<FamilyReport>> {
+                    // Which of these `DB` stands for depends on a feature of that crate.
+                    match (self as &dyn Any).downcast_ref::<DB>() {
+                        Some(db) => report_from_memory(db),
+                        None => report_from_folder(self.path(), |name| self.cf_handle(name).as_ref().map(policy_of)),
+                    }
+                }
+            }
+        )*};
+    }
+    open_databases!(DBWithThreadMode, OptimisticTransactionDB, TransactionDB);
+
+    macro_rules! open_pointers {
+        ($($pointer:ty),*) => {$(
+            impl<T: Open> Open for $pointer {
+                fn report(&self) -> Result<Vec<FamilyReport>> {
+                    T::report(self)
+                }
+            }
+        )*};
+    }
+    open_pointers!(&T, &mut T, Box<T>, Rc<T>, Arc<T>);
+
     /// The crate's own handles. Any type can implement `AsColumnFamilyRef`, and give any pointer.
     pub trait Handle: rocksdb::AsColumnFamilyRef {}
 
     impl Handle for &rocksdb::ColumnFamily {}
-    impl Handle for std::sync::Arc<rocksdb::BoundColumnFamily<'_>> {}
+    impl Handle for Arc<rocksdb::BoundColumnFamily<'_>> {}
 }

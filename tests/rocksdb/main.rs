@@ -2,11 +2,13 @@
 #![cfg(feature = "rocksdb")]
 
 mod adoption;
+mod advice;
 #[cfg(feature = "cli")]
 mod cli;
 mod comparators;
 mod differential;
 mod golden;
+mod offline;
 mod options;
 mod sidecars;
 mod support;

@@ -8,6 +8,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use segfilter::scheme::Scheme;
 use segfilter::{Builder, Filter, KeyHash, Kind, Policy};
 
+use crate::database::{self, Task};
 use crate::files::{self, FileType};
 use crate::keys::{self, KeyType, Notation};
 use crate::list::{Column, List, Readings};
@@ -21,9 +22,10 @@ Examples:
   seq 1000000 | segfilter build - --keys u64 --kind fuse --fpr 0.0001 -o ids.segf
   segfilter build users.csv --from-column email -o emails.segf
   segfilter build events.parquet --column trace_id -o traces.segf
-  segfilter build 000042.sst")]
+  segfilter build 000042.sst
+  segfilter build db/")]
 pub struct Args {
-    /// One key a line (`-` for standard input), or a CSV, TSV, Parquet or SST file
+    /// One key a line (`-` for standard input), a CSV, TSV, Parquet or SST file, or a RocksDB database, whose missing sidecars are written
     #[arg(value_name = "KEYS")]
     input: PathBuf,
     /// The filter to write, atomically [default for an SST file: beside it]
@@ -54,6 +56,8 @@ pub struct Args {
     /// Compress the filter, if that makes it smaller
     #[arg(long)]
     zstd: bool,
+    #[command(flatten)]
+    database: database::Options,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -64,6 +68,15 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if args.zstd {
         policy = policy.with_zstd()?;
     }
+    if database::is_database(&args.input) {
+        let has_source = args.keys.is_some() || args.column.is_some() || args.from_column.is_some();
+        ensure!(
+            !has_source && args.output.is_none() && args.segment.is_none(),
+            "a database has no columns, and sets --output, --keys and --segment itself"
+        );
+        return database::run(&args.input, &args.database, Task::Build(policy));
+    }
+    args.database.refuse()?;
     let input_type = files::type_of(&args.input);
     let beside = (input_type == FileType::Sst).then(|| args.input.with_extension("segf"));
     let output = args.output.clone().or(beside).context("name the filter to write with -o FILE")?;

@@ -1,5 +1,6 @@
 //! `segfilter inspect`.
 
+use std::collections::HashSet;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -7,28 +8,32 @@ use std::process::ExitCode;
 use anyhow::Result;
 use segfilter::Inspection;
 
+use crate::database::{self, Task};
 use crate::files::{self, FileType};
 use crate::report::Report;
 use crate::{FAILED, catalog_files, parquet_file, progress, sst};
 
-/// Show what filters, catalogs, SST files and Parquet files hold, even damaged ones
+/// Show what filters, catalogs, RocksDB databases, SST files and Parquet files hold, even damaged ones
 #[derive(clap::Args)]
 #[command(after_help = "\
 Nothing is changed. The exit status is 2 if any file is damaged.
 
 Examples:
   segfilter inspect keys.segf
-  segfilter inspect segments/ --json")]
+  segfilter inspect segments/ --json
+  segfilter inspect db/ --tables")]
 pub struct Args {
     /// Files, or folders to search and total
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Print one JSON object, with `files` and `total`
+    /// List a RocksDB database's tables, with their key ranges
     #[arg(long)]
-    json: bool,
+    tables: bool,
     /// Draw each Bloom filter's bits
     #[arg(long)]
     bits: bool,
+    #[command(flatten)]
+    database: database::Options,
 }
 
 #[derive(serde::Serialize)]
@@ -38,6 +43,10 @@ struct Findings {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    if let Some(folder) = database::among(&args.paths) {
+        return database::run(folder, &args.database, Task::Inspect { list_tables: args.tables });
+    }
+    args.database.refuse_family()?;
     let found = files::expand(&args.paths, &[FileType::Filter, FileType::Catalog, FileType::Sst])?;
     let (mut reports, mut failures) = (Vec::new(), 0);
     let bar = progress::items("inspecting", found.len() as u64);
@@ -58,9 +67,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     drop(bar);
 
-    let findings = Findings { total: total(&reports, failures), files: reports };
+    let findings = Findings { total: total(&found, &reports, failures), files: reports };
     let mut out = BufWriter::new(io::stdout().lock());
-    if args.json {
+    if args.database.json {
         writeln!(out, "{}", serde_json::to_string_pretty(&findings)?)?;
     } else {
         let totalled = found.len() > 1 || found[0].0 != args.paths[0];
@@ -106,8 +115,18 @@ fn inspect_filter(path: &Path, among: usize, draw_bits: bool, report: &mut Repor
     Ok(())
 }
 
-fn total(reports: &[Report], failures: usize) -> Report {
-    let sum = |name| reports.iter().filter_map(|report| report.count(name)).fold(0, u64::saturating_add);
+fn total(found: &[(PathBuf, FileType)], reports: &[Report], failures: usize) -> Report {
+    // A sidecar holds the keys of its table again, so the two are totalled apart.
+    let tables: HashSet<_> =
+        found.iter().filter(|file| file.1 == FileType::Sst).map(|file| &file.0).collect();
+    let (sidecars, others): (Vec<_>, Vec<_>) =
+        found.iter().zip(reports).partition(|((path, file_type), _)| {
+            *file_type == FileType::Filter && tables.contains(&path.with_extension("sst"))
+        });
+    let sum_of = |files: &[(_, &Report)], name| {
+        files.iter().filter_map(|(_, report)| report.count(name)).fold(0, u64::saturating_add)
+    };
+    let sum = |name| sum_of(&others, name);
     let mut total = Report::default();
     total.add("name", "total");
     total.add("files", reports.len());
@@ -115,6 +134,10 @@ fn total(reports: &[Report], failures: usize) -> Report {
     total.add("keys", sum("keys"));
     total.add("bytes", sum("bytes"));
     total.add("bits_per_key", bits_per_key(sum("bytes"), sum("keys")));
+    if !sidecars.is_empty() {
+        total.add("sidecars", sidecars.len());
+        total.add("sidecar_bytes", sum_of(&sidecars, "bytes"));
+    }
     total
 }
 

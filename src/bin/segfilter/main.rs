@@ -1,5 +1,6 @@
 //! The `segfilter` command-line tool. It uses the library's public API only.
 
+mod advise;
 mod build;
 mod import;
 #[cfg(feature = "parquet")]
@@ -12,6 +13,7 @@ mod query;
 mod verify;
 
 mod catalog_files;
+mod database;
 #[cfg(target_os = "linux")]
 mod exhaustion;
 mod files;
@@ -49,6 +51,7 @@ enum Command {
     Query(query::Args),
     Inspect(inspect::Args),
     Verify(verify::Args),
+    Advise(advise::Args),
     Plan(plan::Args),
     Import(import::Args),
     #[cfg(feature = "parquet")]
@@ -87,6 +90,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Query(args) => query::run(args),
         Command::Inspect(args) => inspect::run(args),
         Command::Verify(args) => verify::run(args),
+        Command::Advise(args) => advise::run(args),
         Command::Plan(args) => plan::run(args),
         Command::Import(args) => import::run(args),
         #[cfg(feature = "parquet")]

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
+use crate::database::{self, Task};
 use crate::keys::{self, KeyType, Notation};
 use crate::list::{Batch, Column, List, Readings};
 use crate::{files, report};
@@ -18,9 +19,10 @@ Examples:
   segfilter query keys.segf user:17 user:18
   segfilter query keys.segf --from wanted.txt --absent
   segfilter query keys.segf --from users.csv --from-column email
-  cut -f1 log.tsv | segfilter query keys.segf --count")]
+  cut -f1 log.tsv | segfilter query keys.segf --count
+  segfilter query db/ user:17")]
 pub struct Args {
-    /// The filter
+    /// The filter, or a RocksDB database, whose tables that may hold each key are named, newest first
     file: PathBuf,
     /// Keys to ask for; with none and no --from, standard input is read
     #[arg(allow_negative_numbers = true)]
@@ -43,9 +45,15 @@ pub struct Args {
     /// The segment that the filter must be bound to
     #[arg(long, value_name = "ID")]
     segment: Option<u64>,
+    #[command(flatten)]
+    database: database::Options,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    if database::is_database(&args.file) {
+        return ask_database(&args);
+    }
+    args.database.refuse()?;
     let filter = files::load(&args.file, args.segment)?;
     let key_type = KeyType::of(&filter, args.keys)?;
     let (mut ask, mut answers, mut selected) = (keys::asker(&filter, key_type), Vec::new(), 0);
@@ -84,4 +92,16 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     out.flush()?;
     Ok(ExitCode::from(u8::from(selected == 0)))
+}
+
+fn ask_database(args: &Args) -> Result<ExitCode> {
+    anyhow::ensure!(args.segment.is_none(), "a database takes no --segment");
+    let (notation, column) =
+        (args.keys.unwrap_or(Notation::Text), Column::of(args.from_column.as_deref(), None));
+    let path = args.from.as_deref().or(args.key.is_empty().then_some("-".as_ref()));
+    let list =
+        path.map(|path| List { path, column, key_type: KeyType::Plain(notation), show_progress: true });
+    let (given, is_lenient) = (&args.key, args.keys.is_none());
+    let query = database::Query { given, list, is_lenient, notation, absent: args.absent, count: args.count };
+    database::run(&args.file, &args.database, Task::Query(query))
 }

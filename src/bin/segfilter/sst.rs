@@ -11,7 +11,7 @@ use crate::report::Report;
 
 #[cfg(feature = "rocksdb")]
 mod tables {
-    use segfilter::rocksdb::Sst;
+    use segfilter::rocksdb::{Sst, TableInfo};
 
     use super::*;
 
@@ -22,8 +22,11 @@ mod tables {
 
     /// Adds the table's fields. `keys` and `bytes` (of its filter) go into the totals.
     pub fn inspect(table: &Path, report: &mut Report) -> Result<()> {
-        let table = Sst::open(table)?;
-        let info = table.info();
+        add_fields(Sst::open(table)?.info(), report);
+        Ok(())
+    }
+
+    pub fn add_fields(info: &TableInfo, report: &mut Report) {
         report.add("column_family", info.column_family.clone());
         report.add("comparator", info.comparator.clone());
         // As text, since JavaScript rounds integers past 2^53.
@@ -34,7 +37,6 @@ mod tables {
         report.add("keys", info.filter_keys);
         report.add("bytes", info.filter_bytes);
         report.add("bits_per_key", info.bits_per_key());
-        Ok(())
     }
 
     /// Fails unless `sidecar` is bound to this table and holds all of its keys.
@@ -64,4 +66,6 @@ mod tables {
     }
 }
 
+#[cfg(feature = "rocksdb")]
+pub use tables::add_fields;
 pub use tables::{build, inspect, verify};

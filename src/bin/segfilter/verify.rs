@@ -8,6 +8,7 @@ use anyhow::{Result, bail, ensure};
 use segfilter::scheme::SchemeId;
 use segfilter::{Error, Filter, Inspection};
 
+use crate::database::{self, Task};
 use crate::files::{self, FileType};
 use crate::keys::{self, KeyType, Notation};
 use crate::list::{Column, List};
@@ -16,14 +17,15 @@ use crate::{FAILED, catalog_files, parquet_file, progress, report, sst};
 /// Check filters' and catalogs' checksums, and that a filter holds all of its keys
 #[derive(clap::Args)]
 #[command(after_help = "\
-A filter beside an SST file of the same name is checked against that table.
+A filter beside an SST file of the same name is checked against that table. In a RocksDB database, the
+tables' own filters are checked too, and a sidecar whose table is gone is an error.
 
 Examples:
   segfilter verify segments/
   segfilter verify keys.segf --against keys.txt
   segfilter verify traces.segf --against events.parquet --column trace_id")]
 pub struct Args {
-    /// Filters, catalogs, or folders of them
+    /// Filters, catalogs, folders of them, or a RocksDB database
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Keys that each filter must hold: one a line, or a CSV, TSV, Parquet or SST file
@@ -38,9 +40,15 @@ pub struct Args {
     /// The column of a CSV, TSV or Parquet file that has the keys, by name or number [default: --column, or the only one]
     #[arg(long, value_name = "NAME", requires = "against")]
     from_column: Option<String>,
+    #[command(flatten)]
+    database: database::Options,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    if let Some(folder) = database::among(&args.paths).filter(|_| args.against.is_none()) {
+        return database::run(folder, &args.database, Task::Verify);
+    }
+    args.database.refuse()?;
     let found = files::expand(&args.paths, &[FileType::Filter, FileType::Catalog])?;
     let rereadable = args.against.as_ref().is_none_or(|keys| keys.is_file());
     ensure!(rereadable || found.len() == 1, "to check several filters, --against must be a regular file");
@@ -75,6 +83,8 @@ fn verify(path: &Path, file_type: FileType, args: &Args, show_progress: bool) ->
     let block = if is_table { block.map_err(|error| error.context("its sidecar")) } else { block }?;
     let filter = Inspection::of(&block)?.filter?;
     let table = Some(path.with_extension("sst")).filter(|table| is_table || table.is_file());
+    let is_orphan = table.is_none() && database::table_of(path).is_some();
+    ensure!(!is_orphan || args.against.is_some(), database::TABLE_IS_GONE);
     let Some(keys) = args.against.as_ref().or(table.as_ref()) else { return Ok(()) };
     let column = Column::of(args.from_column.as_deref(), args.column.as_deref().map(Column::Preferred));
     match (files::type_of(keys), column) {
