@@ -240,6 +240,12 @@ impl<S> Builder<S> {
         Ok(len)
     }
 
+    /// Builds to another policy from now on.
+    #[cfg(feature = "rocksdb")]
+    pub(crate) fn set_policy(&mut self, policy: Policy) {
+        self.policy = policy;
+    }
+
     /// Like `finish_into`, but keeps the keys.
     pub(crate) fn append(&mut self, buffer: &mut Vec<u8>) -> Result<usize> {
         let start = buffer.len();

@@ -4,10 +4,10 @@
 
 use crate::error::{Error, Result};
 use crate::format::header::{Geometry, HEADER_LEN, Header};
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, VECTOR_BYTES};
 use crate::key::KeyHash;
 use crate::key::scheme::Bytes;
-use crate::kind::{Family, Stored};
+use crate::kind::{Family, Kind, Stored};
 use crate::policy::Policy;
 use crate::reader::AnyReader;
 
@@ -33,6 +33,20 @@ pub(super) fn bytes_for(policy: &Policy, keys: u64) -> u64 {
 
 pub(super) fn keys_for(policy: &Policy, bytes: u64) -> u64 {
     policy.keys_for(bytes.saturating_add(SAVED_BYTES))
+}
+
+/// What to build for so many keys. A ribbon has at least 96 slots, and for a few dozen keys a split-block
+/// filter that is no larger passes far fewer absent ones. So does RocksDB's own smallest Bloom filter.
+pub(super) fn policy_for(policy: Policy, keys: u64) -> Policy {
+    const MOST_KEYS: u64 = 64;
+    const BLOCK_BITS: u64 = 8 * VECTOR_BYTES as u64;
+    if policy.kind() != Kind::Ribbon || !(1..=MOST_KEYS).contains(&keys) {
+        return policy;
+    }
+    let blocks = (policy.bytes_for(keys) - HEADER_LEN as u64) / VECTOR_BYTES as u64;
+    let bits_per_key = (blocks * BLOCK_BITS / keys).min(BLOCK_BITS);
+    let split_block = Policy::with_bits_per_key(Kind::SplitBlock, bits_per_key as f64).ok();
+    split_block.filter(|other| other.rate_for(keys) < policy.rate_for(keys)).unwrap_or(policy)
 }
 
 /// Turns the uncompressed filter block in `buffer` into RocksDB's form, in place.
@@ -119,6 +133,19 @@ mod tests {
     use crate::Builder;
 
     const GOLDEN: &str = "formats/golden/rocksdb";
+
+    #[test]
+    fn a_tiny_table_gets_a_lower_rate_in_no_more_bytes() {
+        for rate in [0.5, 0.01, 1e-4, 1e-7] {
+            let asked = Policy::with_rate(Kind::Ribbon, rate).unwrap();
+            for keys in 1..100 {
+                let built = policy_for(asked, keys);
+                assert!(built.bytes_for(keys) <= asked.bytes_for(keys) && built.rate_for(keys) <= rate);
+            }
+        }
+        assert!(policy_for(Policy::default(), 10).rate_for(10) < 1e-4);
+        assert_eq!(policy_for(Policy::default(), 100), Policy::default());
+    }
 
     #[test]
     fn golden_blocks_are_what_we_write_and_answer_as_recorded() {

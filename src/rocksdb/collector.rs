@@ -7,6 +7,7 @@ use crate::key::KeyHash;
 use crate::policy::Policy;
 
 pub(super) struct Collector {
+    policy: Policy,
     builder: Builder,
     /// The last key and prefix that came as a pair. Both are in `builder`.
     last_pair: [Option<KeyHash>; 2],
@@ -26,6 +27,7 @@ struct HashCopies {
 impl Collector {
     pub fn new(policy: Policy, verify: bool) -> Self {
         Self {
+            policy,
             builder: Builder::new(policy),
             last_pair: [None; 2],
             copies: verify.then(HashCopies::default),
@@ -81,6 +83,7 @@ impl Collector {
         if self.builder.is_empty() {
             return Ok(&[]);
         }
+        self.builder.set_policy(block::policy_for(self.policy, self.builder.len() as u64));
         self.builder.append(&mut self.buffer)?;
         block::repack(&mut self.buffer)
     }
