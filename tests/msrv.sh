@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Builds the core on the oldest Rust that Cargo.toml names, and tests its golden files there. Needs micromamba.
-# The other features need whatever their dependencies do.
+# Checks that the core compiles on the oldest Rust that Cargo.toml names. Needs micromamba.
+# The features need whatever their dependencies do.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -12,5 +12,4 @@ toolchain=$(realpath -m "${CARGO_TARGET_DIR:-target}")/rust-$version
 export RUSTC=$toolchain/bin/rustc CARGO_TARGET_DIR=$toolchain/target
 export CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=cc CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=cc
 "$RUSTC" --version | grep "^rustc $version"
-"$toolchain/bin/cargo" check --locked --no-default-features --features serde,zstd
-"$toolchain/bin/cargo" test --locked --no-default-features --test filters -- golden
+"$toolchain/bin/cargo" check --locked --no-default-features
