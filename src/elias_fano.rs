@@ -81,12 +81,21 @@ impl Layout {
         );
         let (mut byte, mut used) = (((buckets + room) / 8) as usize, ((buckets + room) % 8) as u32);
         let mut word = u64::from(bits[byte]);
-        for &value in values {
-            word |= (value & mask(low_bits)) << used;
+        let mut put = |lows: u64, len: u32| {
+            word |= lows << used;
             bits[byte..][..8].copy_from_slice(&word.to_le_bytes());
-            used += low_bits;
+            used += len;
             (byte, word, used) = (byte + used as usize / 8, word >> (used & !7), used % 8);
+        };
+        // Each store waits for the one before, so four numbers share one where they fit.
+        let (fours, rest) = if 4 * low_bits <= WINDOW { values.as_chunks::<4>() } else { (&[][..], values) };
+        for four in fours {
+            put(
+                four.iter().rev().fold(0, |lows, value| lows << low_bits | value & mask(low_bits)),
+                4 * low_bits,
+            );
         }
+        rest.iter().for_each(|value| put(value & mask(low_bits), low_bits));
         out.truncate(start + len as usize);
     }
 }

@@ -2,7 +2,7 @@
 
 use super::peeling::{self, Fuse, Xor};
 use super::{Kind, bloom, ribbon, split_block};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::header::{Geometry, newer};
 use crate::kernel::Kernel;
 use crate::reader::AnyReader;
@@ -13,6 +13,14 @@ pub(crate) struct Stored<'a> {
     pub keys: u64,
     pub geometry: &'a Geometry,
     pub payload: &'a [u8],
+}
+
+#[cold]
+fn unknown(code: u8) -> Error {
+    match code {
+        crate::range::FAMILY => Error::Mismatch("a range filter, which opens only as a `RangeFilter`".into()),
+        _ => newer("filter kind", code.into()),
+    }
 }
 
 macro_rules! families {
@@ -29,7 +37,7 @@ macro_rules! families {
             pub fn from_code(code: u8) -> Result<Self> {
                 match code {
                     $($code => Ok(Self::$variant),)*
-                    _ => Err(newer("filter kind", code.into())),
+                    _ => Err(unknown(code)),
                 }
             }
 

@@ -11,17 +11,17 @@ pub(super) fn shared_len(a: &[u8], b: &[u8]) -> usize {
     if len < 8 {
         return a.iter().zip(b).take_while(|(a, b)| a == b).count();
     }
-    let mut at = 0;
+    let (a, b, mut at) = (&a[..len], &b[..len], 0);
+    let word =
+        |bytes: &[u8], at: usize| u64::from_le_bytes(*bytes[at..].first_chunk().expect("it is in range"));
     loop {
-        let difference = word_at(a, at) ^ word_at(b, at);
-        if difference != 0 {
-            return at + difference.leading_zeros() as usize / 8;
-        }
-        if at + 8 == len {
-            return len;
-        }
         // The last word overlaps the one before it, so that no bytes are left over.
-        at = (at + 8).min(len - 8);
+        at = at.min(len - 8);
+        let difference = word(a, at) ^ word(b, at);
+        if difference != 0 || at == len - 8 {
+            return at + difference.trailing_zeros() as usize / 8;
+        }
+        at += 8;
     }
 }
 

@@ -54,16 +54,16 @@ impl RangeOptions {
         self.new_filter(unsafe { file::map(path.as_ref()) }?)
     }
 
-    fn open<'a>(&self, block: Pinned<'a>, check_payload: bool) -> Result<RangeFilter<'a>> {
+    fn open<'a>(&self, block: Pinned<'a>, verify: bool) -> Result<RangeFilter<'a>> {
         // SAFETY: only the reader keeps this slice, and the filter drops the reader before the block.
-        let (header, reader) = self.read(unsafe { block.detached() }, check_payload)?;
+        let (header, reader) = self.read(unsafe { block.detached() }, verify)?;
         Ok(RangeFilter { reader, header, block })
     }
 
     /// Opens borrowed bytes without allocating.
     #[inline]
-    pub(crate) fn read<'a>(&self, block: &'a [u8], check_payload: bool) -> Result<(Header, Reader<'a>)> {
-        let header = Header::parse(block)?;
+    pub(crate) fn read<'a>(&self, block: &'a [u8], verify: bool) -> Result<(Header, Reader<'a>)> {
+        let header = if verify { Header::parse(block) } else { Header::parse_prechecked(block) }?;
         if header.family != FAMILY {
             return Err(Error::Mismatch(
                 "not a range filter: a point filter cannot answer for a range".into(),
@@ -71,12 +71,10 @@ impl RangeOptions {
         }
         header.check_block_len(block.len() as u64)?;
         let payload = &block[HEADER_LEN..];
-        if check_payload {
+        if verify {
             header.check_payload(payload)?;
         }
-        if header.segment() != self.segment {
-            return Err(Error::WrongSegment { expected: self.segment, found: header.segment() });
-        }
+        header.check_segment(self.segment)?;
         Ok((header, Reader::new(&header, payload, self.kernel)?))
     }
 }

@@ -65,6 +65,8 @@ fn point_and_range_filters_do_not_open_as_each_other() {
     assert!(
         matches!(RangeFilter::new(point.as_bytes()), Err(Error::Mismatch(why)) if why.contains("point filter"))
     );
-    assert!(segfilter::Filter::new(range.as_bytes()).is_err());
+    assert!(
+        matches!(segfilter::Filter::new(range.as_bytes()), Err(Error::Mismatch(why)) if why.contains("range"))
+    );
     assert!(RangeFilter::is_range_block(range.as_bytes()) && !RangeFilter::is_range_block(point.as_bytes()));
 }

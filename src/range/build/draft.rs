@@ -15,8 +15,10 @@ const NUMBERS_A_CELL: u64 = 4;
 pub(super) struct Draft {
     pub header: PartitionHeader,
     pub alphabets: Vec<Alphabet>,
-    /// Each key's cell, in order.
+    /// The cells that are taken, in order.
     pub cells: Vec<u64>,
+    /// How many keys took them.
+    keys: usize,
     /// How many cells there are, taken or not.
     pub cell_count: u64,
     /// The groups as they are stored.
@@ -34,9 +36,13 @@ impl Draft {
     }
 
     /// Spreads integers over the cells that `room` bytes can hold. `None` if that is too few.
+    #[inline(always)]
     pub fn spread_integers(&mut self, keys: &[u64], room: usize) -> Option<()> {
         let scale = Scale::new(keys[0], keys[keys.len() - 1], most_cells(room, keys.len())?);
-        self.cells.extend(keys.iter().map(|&key| scale.cell(key)));
+        self.cells.resize(keys.len(), 0);
+        for (cell, &key) in self.cells.iter_mut().zip(keys) {
+            *cell = scale.cell(key);
+        }
         self.header.scale = scale;
         self.measure(scale.cells());
         Some(())
@@ -46,7 +52,7 @@ impl Draft {
     /// group's count of rows and its weight, and within a group the rows are sorted. `None` if there is too
     /// little room.
     #[inline(always)]
-    pub fn spread_rows(&mut self, rows: &[Row], groups: &[(usize, u8)], room: usize) -> Option<()> {
+    pub fn spread_rows(&mut self, rows: &mut [Row], groups: &[(usize, u8)], room: usize) -> Option<()> {
         let weights: u64 = groups.iter().map(|&(_, weight)| u64::from(weight)).sum();
         let (mut least, mut greatest, mut start) = (&rows[0], &rows[0], 0);
         for &(count, _) in groups {
@@ -91,42 +97,74 @@ impl Draft {
         (low, high)
     }
 
-    /// Leaves each row's number in `cells`.
+    /// Turns each row into its digits, and leaves its number in `cells`.
     #[inline(always)]
-    fn write_numbers(&mut self, rows: &[Row]) {
+    fn write_numbers(&mut self, rows: &mut [Row]) {
+        /// Most numbers have no more digits that vary than this, so one pass over the rows makes them.
+        const AT_ONCE: usize = 6;
+        // What to take off a byte of the lower run and of the upper run to get its digit.
+        let (mut lower, mut upper) = (Row::default(), Row::default());
+        let (mut places, mut weight) = (Vec::with_capacity(MAX_POSITIONS + AT_ONCE), 1_u64);
+        for (at, &alphabet) in self.alphabets.iter().enumerate().rev() {
+            (lower[at], upper[at]) = (alphabet[0], alphabet[2].wrapping_sub(alphabet[1]));
+            places.extend((alphabet::radix(alphabet) > 1).then_some((at, weight)));
+            weight *= alphabet::radix(alphabet);
+        }
+        places.resize(places.len().next_multiple_of(AT_ONCE), (0, 0));
+        for row in rows.iter_mut() {
+            for at in 0..MAX_POSITIONS {
+                // A mask and not an `if`, which the compiler would not give to vectors.
+                let is_upper = u8::from(row[at] >= SPLIT).wrapping_neg();
+                row[at] = row[at].wrapping_sub(lower[at] ^ (lower[at] ^ upper[at]) & is_upper);
+            }
+        }
         self.cells.resize(rows.len(), 0);
-        for (at, &alphabet) in self.alphabets.iter().enumerate().take(MAX_POSITIONS) {
-            let ([lower, lower_len, upper, _], radix) = (alphabet, alphabet::radix(alphabet));
-            let upper = upper.wrapping_sub(lower_len);
-            if radix > 1 {
-                for (number, row) in self.cells.iter_mut().zip(rows) {
-                    let zero = std::hint::select_unpredictable(row[at] < SPLIT, lower, upper);
-                    *number = *number * radix + u64::from(row[at].wrapping_sub(zero));
+        for &places in places.as_chunks::<AT_ONCE>().0 {
+            for (number, digits) in self.cells.iter_mut().zip(&*rows) {
+                for (at, weight) in places {
+                    *number += u64::from(digits[at % MAX_POSITIONS]) * weight;
                 }
             }
         }
     }
 
-    /// A key that is held out passes if another key has its cell.
+    /// Leaves each taken cell once. A key that is held out passes if another key has its cell.
     #[inline(always)]
     fn measure(&mut self, cell_count: u64) {
-        let cells = &self.cells[..];
-        let inner = cells.windows(3).filter(|near| (near[0] == near[1]) | (near[1] == near[2])).count();
-        let ends = [cells.first_chunk(), cells.last_chunk()].into_iter().flatten().filter(|[a, b]| a == b);
-        (self.passed, self.cell_count) = (inner + ends.count(), cell_count);
+        /// Shared cells are rare, so this many are looked at and moved at a time.
+        const STRETCH: usize = 16;
+        let cells = &mut self.cells[..];
+        let (mut taken, mut next, mut shared_cells) = (0, 0, 0);
+        while next < cells.len() {
+            if let Some(&stretch) = cells[next..].first_chunk::<{ STRETCH + 1 }>()
+                && !(0..STRETCH).fold(false, |any, at| any | (stretch[at] == stretch[at + 1]))
+            {
+                cells[taken..taken + STRETCH].copy_from_slice(&stretch[..STRETCH]);
+                (taken, next) = (taken + STRETCH, next + STRETCH);
+                continue;
+            }
+            let end = cells.len().min(next + STRETCH);
+            while next < end {
+                let sharing = cells[next..].iter().take_while(|&&cell| cell == cells[next]).count();
+                cells[taken] = cells[next];
+                (taken, next, shared_cells) =
+                    (taken + 1, next + sharing, shared_cells + usize::from(sharing > 1));
+            }
+        }
+        (self.keys, self.passed, self.cell_count) = (next, next - taken + shared_cells, cell_count);
+        self.cells.truncate(taken);
     }
 
     /// Whether no more keys pass than chance explains, if they were spread evenly over `room` bytes of cells.
     pub fn is_even(&self, room: usize) -> bool {
-        let keys = self.cells.len();
+        let keys = self.keys;
         let expected = (keys * keys) as f64 / most_cells(room, keys).unwrap_or(1) as f64;
         self.passed as f64 <= 2.0 * expected + 4.0 * expected.sqrt()
     }
 
     /// Appends the partition. All its keys start with `prefix_len` bytes of the fence.
     #[inline(always)]
-    pub fn write(&mut self, fence: &[u8], prefix_len: usize, out: &mut Vec<u8>) {
-        self.cells.dedup();
+    pub fn write(&self, fence: &[u8], prefix_len: usize, out: &mut Vec<u8>) {
         let (cells, taken) = (&self.cells[..], self.cells.len() as u64);
         let layout = (taken > 0).then(|| smallest_layout(self.cell_count, taken));
         let header = PartitionHeader {

@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::memory::reserve;
 use crate::range::alphabet::MAX_POSITIONS;
-use crate::range::bytes::{shared_len, word_at};
+use crate::range::bytes::{after, shared_len, word_at};
 
 /// The bytes of a key that a number is made from, filled with zeros.
 pub(super) type Row = [u8; MAX_POSITIONS];
@@ -44,9 +44,12 @@ impl Keys {
         let start = end.min(self.start(index) + skipped);
         let len = MAX_POSITIONS.min(end - start);
         // Reading on into the next keys is quicker than a copy of varying length.
-        if let Some(whole) = self.bytes[start..].first_chunk::<MAX_POSITIONS>() {
+        if let Some(&(mut row)) = self.bytes[start..].first_chunk::<MAX_POSITIONS>() {
             let keep = &KEEP.as_flattened()[MAX_POSITIONS - len..][..MAX_POSITIONS];
-            return std::array::from_fn(|at| whole[at] & keep[at]);
+            for at in 0..MAX_POSITIONS {
+                row[at] &= keep[at];
+            }
+            return row;
         }
         let mut row = Row::default();
         row[..len].copy_from_slice(&self.bytes[start..start + len]);
@@ -80,7 +83,7 @@ impl Keys {
         let mut unsorted = vec![(0..order.len(), 0)];
         while let Some((range, sorted_len)) = unsorted.pop() {
             let (mut start, run) = (range.start, &mut order[range]);
-            let rest = |index: usize| crate::range::bytes::after(self.get(index), sorted_len);
+            let rest = |index: usize| after(self.get(index), sorted_len);
             let Some(sample) = run.first().map(|&(_, index)| rest(index)) else { continue };
             let shared =
                 run.iter().fold(sample.len(), |len, &(_, index)| shared_len(&sample[..len], rest(index)));

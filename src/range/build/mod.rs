@@ -16,7 +16,7 @@ use keys::Keys;
 use stream::Stream;
 
 use super::key::RangeKey;
-use super::key::sealed::Value;
+use super::key::sealed::{Ordered, Value};
 use super::layout::{SIGN, Summary};
 use super::{FAMILY, RangeFilter};
 use crate::error::{Error, Result};
@@ -27,6 +27,9 @@ use crate::memory::reserve;
 
 /// With fewer bits, a partition's description and its code leave no cells free.
 const BITS_PER_KEY: RangeInclusive<f64> = 6.0..=1024.0;
+
+/// Sorted integers go to the stream this many at a time.
+const BATCH: usize = 1024;
 
 /// Builds a [`RangeFilter`] of byte strings or of integers. Duplicates are welcome.
 ///
@@ -175,8 +178,6 @@ impl Added {
 
     #[inline(always)]
     fn push_integer(&mut self, key: i128, is_sorted: bool) -> Result<()> {
-        /// Sorted integers go to the stream this many at a time.
-        const BATCH: usize = 1024;
         self.has_negative |= key < 0;
         self.has_large |= key > i64::MAX.into();
         if self.integers.len() == self.integers.capacity() {
@@ -186,6 +187,19 @@ impl Added {
             reserve(&mut self.integers, 1)?;
         }
         self.integers.push(key as u64);
+        Ok(())
+    }
+
+    /// `push_integer` for many keys, in a loop that the compiler can give to vectors.
+    fn extend_integers(&mut self, keys: impl Iterator<Item: RangeKey>) -> Result<()> {
+        reserve(&mut self.integers, keys.size_hint().0 as u64)?;
+        let (mut negative, mut large) = (false, false);
+        self.integers.extend(keys.map(|key| {
+            let key = key.ordered().integer();
+            (negative, large) = (negative | (key < 0), large | (key > i64::MAX.into()));
+            key as u64
+        }));
+        (self.has_negative, self.has_large) = (self.has_negative | negative, self.has_large | large);
         Ok(())
     }
 
@@ -227,11 +241,14 @@ impl Added {
 impl<K: RangeKey> Extend<K> for RangeBuilder<K::Scheme> {
     fn extend<I: IntoIterator<Item = K>>(&mut self, keys: I) {
         let keys = keys.into_iter();
-        if K::Scheme::ID == SchemeId::Integers && !self.is_sorted {
-            // If there is no such room, adding the keys reports it.
-            _ = reserve(&mut self.added.integers, keys.size_hint().0 as u64);
+        let (least, most) = keys.size_hint();
+        if K::Scheme::ID != SchemeId::Integers || self.is_sorted || most != Some(least) || least == 0 {
+            return keys.for_each(|key| self.add(key));
         }
-        keys.for_each(|key| self.add(key));
+        self.is_spent = false;
+        if let Err(error) = self.added.extend_integers(keys) {
+            self.added.error = Some(error);
+        }
     }
 }
 

@@ -56,7 +56,7 @@ impl Planner {
             *row = keys.row(index, prefix_len);
         }
         self.trial.clear();
-        if self.trial.spread_rows(&self.rows, &[(count, 1)], room).is_some()
+        if self.trial.spread_rows(&mut self.rows, &[(count, 1)], room).is_some()
             && self.judge()
             && self.best.is_even(room)
         {
@@ -98,7 +98,7 @@ impl Planner {
                 self.rows[index] = keys.row(index, prefix_len + group.head_len);
             }
         }
-        self.trial.spread_rows(&self.rows, &weights, room)?;
+        self.trial.spread_rows(&mut self.rows, &weights, room)?;
         Some(self.judge() && self.best.is_even(room) && self.best.passed <= self.rows.len() / GOOD_ENOUGH)
     }
 

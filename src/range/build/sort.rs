@@ -28,25 +28,27 @@ fn sort(keys: &mut [u64], spare: &mut [u64], take: &mut dyn FnMut(&[u64]) -> Res
         keys.sort_unstable();
         return take(keys);
     }
-    let bits = (greatest - least).ilog2() + 1;
-    if keys.len() <= 4 * RUN {
-        sort_run(keys, spare, least, bits);
-        return take(keys);
-    }
-    let pile_bits = (keys.len() / RUN).next_power_of_two().ilog2().min(MAX_PILE_BITS);
-    let shift = bits.saturating_sub(pile_bits);
+    let pile_bits = (keys.len() / RUN).next_power_of_two().ilog2().clamp(1, MAX_PILE_BITS);
+    let shift = ((greatest - least).ilog2() + 1).saturating_sub(pile_bits);
     let mut ends = vec![0; 1 << pile_bits];
     deal(keys, spare, &mut ends, |key| ((key - least) >> shift) as usize);
     let mut start = 0;
-    // Every pile uses the same spare room, which so stays in the cache.
-    for end in ends {
-        sort(&mut spare[start..end], &mut keys[..end - start], take)?;
+    for (number, end) in ends.into_iter().enumerate() {
+        // Every pile uses the same spare room, which so stays in the cache.
+        let (pile, spare) = (&mut spare[start..end], &mut keys[..end - start]);
+        if (FEW..=4 * RUN).contains(&pile.len()) {
+            sort_run(pile, spare, least + ((number as u64) << shift), shift);
+            take(pile)?;
+        } else {
+            sort(pile, spare, take)?;
+        }
         start = end;
     }
     Ok(())
 }
 
-/// Two passes order the keys by their top 16 bits, which leaves few for an insertion sort to move.
+/// The keys exceed `least` by under 2^`bits`. Two passes order them by the top 16 of those bits,
+/// which leaves few for an insertion sort to move.
 fn sort_run(keys: &mut [u64], spare: &mut [u64], least: u64, bits: u32) {
     let shift = bits.saturating_sub(16);
     deal(keys, spare, &mut [0; 256], |key| usize::from(((key - least) >> shift) as u8));
@@ -68,13 +70,8 @@ fn sort_run(keys: &mut [u64], spare: &mut [u64], least: u64, bits: u32) {
 fn deal(from: &[u64], to: &mut [u64], ends: &mut [usize], pile: impl Fn(u64) -> usize) {
     for_each_hoisted(from, |_, key| ends[pile(key)] += 1);
     ends.iter_mut().fold(0, |before, count| before + std::mem::replace(count, before));
-    // Places are found apart from the moves, so that no load waits for the address of a store.
-    let mut places = [0_u64; 256];
-    for keys in from.chunks(places.len()) {
-        for_each_hoisted(keys, |index, key| {
-            let next = &mut ends[pile(key)];
-            places[index] = std::mem::replace(next, *next + 1) as u64;
-        });
-        for_each_hoisted(&places[..keys.len()], |index, place| to[place as usize] = keys[index]);
-    }
+    for_each_hoisted(from, |_, key| {
+        let next = &mut ends[pile(key)];
+        to[std::mem::replace(next, *next + 1)] = key;
+    });
 }

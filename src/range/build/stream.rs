@@ -67,9 +67,7 @@ impl Stream {
             if before > Some(keys[0]) {
                 return Err(self.out_of_order());
             }
-            let repeats =
-                keys.windows(2).fold(before == Some(keys[0]), |any, pair| any | (pair[0] == pair[1]));
-            if repeats {
+            if before == Some(keys[0]) || keys.windows(2).any(|pair| pair[0] == pair[1]) {
                 let distinct = keys.chunk_by(|a, b| a == b).map(|equal| equal[0]);
                 self.integers.extend(distinct.filter(|&key| Some(key) != before));
             } else {

@@ -6,6 +6,7 @@
 use std::hint::select_unpredictable;
 
 use super::partition::Partition;
+use crate::kernel::prefetch;
 use crate::range::layout::Summary;
 use crate::range::scale::Scale;
 
@@ -53,10 +54,22 @@ impl<'a> Directory<'a> {
         Partition::new(self.partitions.get(u32::from_le_bytes(*self.offsets.get(index)?) as usize..)?)
     }
 
+    /// Asks for a whole partition of the usual size at once, so that its cells do not wait for its header.
+    #[inline(always)]
+    pub fn prefetch(&self, index: usize) {
+        const USUAL_LINES: usize = 14;
+        let start = self.offsets.get(index).map_or(0, |&offset| u32::from_le_bytes(offset) as usize);
+        (0..USUAL_LINES).for_each(|line| prefetch(self.partitions, start + 64 * line));
+    }
+
     /// The last partition whose word is at most `word`, which lies between those of the first and last key.
     #[inline(always)]
     pub fn by_word(&self, word: u64) -> Option<usize> {
-        let mut index = u32::from_le_bytes(*self.hints.get(self.scale.cell(word) as usize)?) as usize;
+        let share = self.scale.cell(word) as usize;
+        // If the keys are spread evenly, the hint will point about here.
+        prefetch(self.words, share);
+        prefetch(self.offsets, share);
+        let mut index = u32::from_le_bytes(*self.hints.get(share)?) as usize;
         let mut left = self.window;
         while left > 1 {
             let half = left / 2;

@@ -122,6 +122,7 @@ impl<'a> Reader<'a> {
             }
         }
         let mut index = self.directory.by_key(span.low, low_word)?;
+        self.directory.prefetch(index);
         let mut partition = self.directory.partition(index)?;
         while !partition.may_contain(lanes, span)? {
             index += 1;
