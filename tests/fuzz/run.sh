@@ -13,6 +13,7 @@ for target in ${2:+"${@:2}"} $([[ -n ${2:-} ]] || cargo fuzz list --fuzz-dir tes
     filter_block | json) seeds=(formats/golden/filters formats/golden/bloom) ;;
     rocksdb_block) seeds=(formats/golden/filters formats/golden/bloom formats/golden/rocksdb) ;;
     parquet) seeds=(formats/golden/parquet/data) features=parquet ;;
+    range_filter) seeds=(formats/golden/ranges) ;;
     bbloom) seeds=(tests/mutable/vectors) ;;
     xorfilter) seeds=(tests/filters/fixtures) ;;
     *) seeds=() ;;

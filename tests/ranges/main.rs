@@ -7,6 +7,7 @@ mod shapes;
 
 mod builder;
 mod damage;
+mod golden;
 mod model;
 mod rates;
 
