@@ -40,7 +40,8 @@ fn compile_shim() {
     println!("cargo::rerun-if-changed=src/rocksdb/shim");
     base.clone()
         .files(
-            ["comparator", "formats", "policy", "tables"].map(|name| format!("src/rocksdb/shim/{name}.cc")),
+            ["comparator", "formats", "policy", "ranges", "tables"]
+                .map(|name| format!("src/rocksdb/shim/{name}.cc")),
         )
         .compile("segfilter_shim");
 

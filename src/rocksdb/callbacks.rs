@@ -26,7 +26,7 @@ pub(super) fn contain<T>(fault: Fault, work: impl FnOnce() -> T) -> Option<T> {
 
 /// [`contain`] for errors too.
 #[inline(always)]
-fn attempt<T>(fault: Fault, work: impl FnOnce() -> Result<T>) -> Option<T> {
+pub(super) fn attempt<T>(fault: Fault, work: impl FnOnce() -> Result<T>) -> Option<T> {
     contain(fault, work)?.inspect_err(|error| fault.record(error)).ok()
 }
 

@@ -25,6 +25,7 @@ mod faults;
 mod ffi;
 mod levels;
 mod options;
+mod ranges;
 mod report;
 mod sst;
 mod table;
@@ -35,6 +36,7 @@ pub use database::{Advice, Candidate, Database, Family, FilterStatus, LiveTable,
 pub use faults::{Faults, faults};
 pub use levels::LevelPolicy;
 pub use options::{register, set_policy};
+pub use ranges::{Scan, Scanner, set_range_filter};
 pub use report::{FamilyReport, policy_of, report};
 pub use sst::Sst;
 pub use table::TableInfo;

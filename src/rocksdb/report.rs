@@ -118,7 +118,7 @@ pub fn policy_of(family: &impl sealed::Handle) -> Result<Option<String>> {
         .pop())
 }
 
-mod sealed {
+pub(super) mod sealed {
     use std::any::Any;
     use std::rc::Rc;
     use std::sync::Arc;

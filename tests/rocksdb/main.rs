@@ -10,6 +10,7 @@ mod differential;
 mod golden;
 mod offline;
 mod options;
+mod ranges;
 mod sidecars;
 mod support;
 mod tables;
