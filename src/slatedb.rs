@@ -1,4 +1,5 @@
-//! A filter policy for [SlateDB](::slatedb), for point lookups and prefix scans.
+//! Filter policies for [SlateDB](::slatedb): [`SegfilterPolicy`] for point lookups and fixed prefixes, and
+//! [`RangePolicy`] for scans of any range or prefix.
 //!
 //! ```
 //! use std::sync::Arc;
@@ -16,12 +17,15 @@
 //! # }
 //! ```
 
+mod range;
+
 use std::fmt;
 use std::sync::Arc;
 
 use ::slatedb::filter_policy::{self, FilterBuilder, FilterPolicy, FilterQuery, FilterTarget};
 use ::slatedb::{PrefixExtractor, PrefixTarget, RowEntry};
 use bytes::BufMut;
+pub use range::RangePolicy;
 
 use crate::faults::{Fault, FaultLog};
 use crate::{Builder, Error, Filter, KeyHash, Policy};

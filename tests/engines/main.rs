@@ -10,3 +10,5 @@ mod object_store;
 mod s3;
 #[cfg(feature = "slatedb")]
 mod slatedb;
+#[cfg(feature = "slatedb")]
+mod slatedb_ranges;

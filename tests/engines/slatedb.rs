@@ -13,9 +13,9 @@ use slatedb::filter_policy::{BloomFilterPolicy, Filter, FilterBuilder, FilterPol
 use slatedb::object_store::memory::InMemory;
 use slatedb::{Db, PrefixExtractor, PrefixTarget, RowEntry, Settings, ValueDeletable, WriteBatch};
 
-struct FirstBytes(usize, String);
+pub struct FirstBytes(usize, String);
 
-fn first_bytes(len: usize) -> Arc<FirstBytes> {
+pub fn first_bytes(len: usize) -> Arc<FirstBytes> {
     Arc::new(FirstBytes(len, format!("first{len}")))
 }
 
@@ -31,10 +31,10 @@ impl PrefixExtractor for FirstBytes {
 }
 
 /// Counts the "absent" answers of a policy or of a filter that it decoded, and can damage blocks first.
-struct Watched<T> {
-    inner: T,
-    skips: Arc<AtomicU64>,
-    damage: bool,
+pub struct Watched<T> {
+    pub inner: T,
+    pub skips: Arc<AtomicU64>,
+    pub damage: bool,
 }
 
 impl FilterPolicy for Watched<Arc<dyn FilterPolicy>> {
@@ -58,6 +58,10 @@ impl FilterPolicy for Watched<Arc<dyn FilterPolicy>> {
 
     fn supports_prefix_queries(&self) -> bool {
         self.inner.supports_prefix_queries()
+    }
+
+    fn supports_range_queries(&self) -> bool {
+        self.inner.supports_range_queries()
     }
 }
 
