@@ -7,5 +7,6 @@ mod faults;
 mod inspect;
 mod lists;
 mod query;
+mod ranges;
 mod scarcity;
 mod shell;

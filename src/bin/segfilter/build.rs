@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::PossibleValuesParser;
 use segfilter::scheme::Scheme;
 use segfilter::{Builder, Filter, KeyHash, Kind, Policy};
 
@@ -12,7 +12,7 @@ use crate::database::{self, Task};
 use crate::files::{self, FileType};
 use crate::keys::{self, KeyType, Notation};
 use crate::list::{Column, List, Readings};
-use crate::{parquet_file, progress, sst};
+use crate::{parquet_file, progress, ranges, sst};
 
 /// Build a filter from a file of keys, a column of a table or a RocksDB table
 #[derive(clap::Args)]
@@ -22,28 +22,29 @@ Examples:
   seq 1000000 | segfilter build - --keys u64 --kind fuse --fpr 0.0001 -o ids.segf
   segfilter build users.csv --from-column email -o emails.segf
   segfilter build events.parquet --column trace_id -o traces.segf
+  segfilter build keys.txt --kind range --bits-per-key 12 -o ranges.segf
   segfilter build 000042.sst
   segfilter build db/")]
 pub struct Args {
     /// One key a line (`-` for standard input), a CSV, TSV, Parquet or SST file, or a RocksDB database, whose missing sidecars are written
     #[arg(value_name = "KEYS")]
-    input: PathBuf,
+    pub input: PathBuf,
     /// The filter to write, atomically [default for an SST file: beside it]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// The algorithm: `segfilter plan` helps to choose
+    /// The algorithm: `segfilter plan` helps to choose, and `range` answers for ranges and prefixes
     #[arg(long, default_value = "ribbon",
-          value_parser = PossibleValuesParser::new(Kind::ALL.iter().map(|kind| kind.name())).try_map(|name| name.parse::<Kind>()))]
-    kind: Kind,
-    /// The share of absent keys that may pass
-    #[arg(long, value_name = "P", default_value_t = 0.01)]
-    fpr: f64,
-    /// Size the filter by space instead of by rate
+          value_parser = PossibleValuesParser::new(Kind::ALL.iter().map(|kind| kind.name()).chain([ranges::KIND])))]
+    kind: String,
+    /// The share of absent keys that may pass [default: 0.01]
+    #[arg(long, value_name = "P")]
+    fpr: Option<f64>,
+    /// Size the filter by space instead of by rate [default for a range filter: 12]
     #[arg(long, value_name = "B", conflicts_with = "fpr")]
-    bits_per_key: Option<f64>,
+    pub bits_per_key: Option<f64>,
     /// What each key is [default: text, or for a Parquet column its own type]
     #[arg(long)]
-    keys: Option<Notation>,
+    pub keys: Option<Notation>,
     /// The column whose values are the keys
     #[arg(long, value_name = "NAME")]
     column: Option<String>,
@@ -52,29 +53,46 @@ pub struct Args {
     from_column: Option<String>,
     /// Bind the filter to a segment, so that it opens only for that id
     #[arg(long, value_name = "ID")]
-    segment: Option<u64>,
+    pub segment: Option<u64>,
     /// Compress the filter, if that makes it smaller
     #[arg(long)]
     zstd: bool,
+    /// The keys of a range filter are in ascending order, so they need not be held in memory
+    #[arg(long)]
+    pub sorted: bool,
     #[command(flatten)]
     database: database::Options,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
-    let mut policy = match args.bits_per_key {
-        Some(bits) => Policy::with_bits_per_key(args.kind, bits)?,
-        None => Policy::with_rate(args.kind, args.fpr)?,
-    };
-    if args.zstd {
-        policy = policy.with_zstd()?;
+impl Args {
+    /// `None` for a range filter.
+    fn policy(&self) -> Result<Option<Policy>> {
+        if self.kind == ranges::KIND {
+            ensure!(
+                self.fpr.is_none(),
+                "a range filter's rate depends on its keys: size it with --bits-per-key"
+            );
+            ensure!(!self.zstd, "a range filter is never compressed");
+            return Ok(None);
+        }
+        ensure!(!self.sorted, "--sorted is for --kind range");
+        let policy = match self.bits_per_key {
+            Some(bits) => Policy::with_bits_per_key(self.kind.parse()?, bits)?,
+            None => Policy::with_rate(self.kind.parse()?, self.fpr.unwrap_or(0.01))?,
+        };
+        Ok(Some(if self.zstd { policy.with_zstd()? } else { policy }))
     }
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let policy = args.policy()?;
     if database::is_database(&args.input) {
         let has_source = args.keys.is_some() || args.column.is_some() || args.from_column.is_some();
         ensure!(
             !has_source && args.output.is_none() && args.segment.is_none(),
             "a database has no columns, and sets --output, --keys and --segment itself"
         );
-        return database::run(&args.input, &args.database, Task::Build(policy));
+        return database::run(&args.input, &args.database, Task::Build(policy.context(ranges::NOT_OF_SST)?));
     }
     args.database.refuse()?;
     let input_type = files::type_of(&args.input);
@@ -83,11 +101,23 @@ pub fn run(args: Args) -> Result<ExitCode> {
     files::check_output(&output, &args.input)?;
     let name = args.input.display();
     let column = Column::of(args.from_column.as_deref(), args.column.as_deref().map(Column::Preferred));
-    let filter = match (input_type, column) {
+    match (input_type, column) {
         (FileType::Filter | FileType::Catalog, _) => {
             bail!("{name}: this is a filter or a catalog, not a file of keys")
         }
-        (FileType::Sst, _) => {
+        (FileType::Other, Column::Preferred(_)) => bail!("{name}: {}", files::NOT_A_TABLE),
+        _ => {}
+    }
+    let Some(policy) = policy else {
+        ensure!(input_type != FileType::Sst, ranges::NOT_OF_SST);
+        ensure!(
+            input_type != FileType::Parquet || args.keys.is_some(),
+            "{name}: a range filter needs the order of the column's values: give --keys u64, text or hex"
+        );
+        return ranges::build(&args, column, &output).map(|()| ExitCode::SUCCESS);
+    };
+    let filter = match input_type {
+        FileType::Sst => {
             ensure!(
                 args.keys.is_none() && args.segment.is_none() && column.name().is_none(),
                 "an SST file has no columns, and sets --keys and --segment itself"
@@ -95,8 +125,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             let _spinner = progress::spinner("reading the table");
             sst::build(&args.input, policy)?
         }
-        (FileType::Other, Column::Preferred(_)) => bail!("{name}: {}", files::NOT_A_TABLE),
-        (FileType::Parquet, _) if args.keys.is_none() => {
+        FileType::Parquet if args.keys.is_none() => {
             let (mut builder, spinner) = (Builder::new(policy), progress::spinner("reading the column"));
             parquet_file::add_column(&args.input, column, &mut builder)?;
             drop(spinner);

@@ -91,13 +91,18 @@ pub fn read_block(path: &Path) -> Result<Vec<u8>> {
 }
 
 pub fn load(path: &Path, segment: Option<u64>) -> Result<Filter<'static>> {
-    Filter::options().segment(segment).load(path).map_err(|error| match error {
+    Filter::options().segment(segment).load(path).map_err(not_loaded(path))
+}
+
+/// For `map_err`: names the filter, and says what to do.
+pub fn not_loaded(path: &Path) -> impl Fn(Error) -> anyhow::Error {
+    move |error| match error {
         Error::Io { .. } => error.into(),
         Error::WrongSegment { expected: None, found: Some(id) } => {
             anyhow!("{}: the filter is bound to segment {id}: confirm it with --segment", path.display())
         }
         _ => anyhow!("{}: {error}", path.display()),
-    })
+    }
 }
 
 /// Fails before any work is done if `output` is the input under any name, or cannot be a file.

@@ -7,11 +7,12 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use segfilter::Inspection;
+use segfilter::range::RangeFilter;
 
 use crate::database::{self, Task};
 use crate::files::{self, FileType};
 use crate::report::Report;
-use crate::{FAILED, catalog_files, parquet_file, progress, sst};
+use crate::{FAILED, catalog_files, parquet_file, progress, ranges, sst};
 
 /// Show what filters, catalogs, RocksDB databases, SST files and Parquet files hold, even damaged ones
 #[derive(clap::Args)]
@@ -86,7 +87,8 @@ fn inspect_filter(path: &Path, among: usize, draw_bits: bool, report: &mut Repor
     let found = Inspection::of(&block).inspect_err(|_| report.add("bytes", block.len()))?;
     let bits_per_key = bits_per_key(block.len() as u64, found.keys);
     report.add("format_version", found.version);
-    report.add("kind", found.kind.map(|kind| kind.name()));
+    let is_range = RangeFilter::is_range_block(&block);
+    report.add("kind", found.kind.map(|kind| kind.name()).or(is_range.then_some(ranges::KIND)));
     report.add("key_scheme", found.scheme.map(|scheme| scheme.to_string()));
     // As text, since JavaScript rounds integers past 2^53.
     report.add("segment", found.segment.map(|id| id.to_string()));
@@ -97,6 +99,9 @@ fn inspect_filter(path: &Path, among: usize, draw_bits: bool, report: &mut Repor
     report.add("header_checksum", found.header_checksum.to_string());
     report.add("payload_checksum", found.payload_checksum.to_string());
 
+    if is_range {
+        return ranges::inspect(&block, report);
+    }
     let filter = found.filter?;
     let rate = filter.expected_rate();
     // Enough probes for about 10,000 false positives, within a budget that a folder shares.

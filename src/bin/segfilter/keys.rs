@@ -33,10 +33,10 @@ pub enum KeyType {
 
 impl KeyType {
     /// What a filter records, or `wanted` if that gives keys of its scheme too.
-    pub fn of(filter: &Filter<'_>, wanted: Option<Notation>) -> Result<Self> {
-        Ok(Self::Plain(match (filter.scheme(), wanted) {
+    pub fn of(scheme: SchemeId, notation: u16, wanted: Option<Notation>) -> Result<Self> {
+        Ok(Self::Plain(match (scheme, wanted) {
             (SchemeId::Bytes, Some(wanted @ (Notation::Text | Notation::Hex))) => wanted,
-            (SchemeId::Bytes, None) => match filter.notation() {
+            (SchemeId::Bytes, None) => match notation {
                 0 => Notation::Text,
                 HEX_CODE => Notation::Hex,
                 other => bail!("the filter's keys are in unknown notation {other}: name one with --keys"),
@@ -45,7 +45,7 @@ impl KeyType {
                 SchemeId::Integers | SchemeId::Prehashed | SchemeId::ParquetHashes,
                 None | Some(Notation::U64),
             ) => Notation::U64,
-            (SchemeId::ColumnValues, _) => match (ValueType::from_notation(filter.notation())?, wanted) {
+            (SchemeId::ColumnValues, _) => match (ValueType::from_notation(notation)?, wanted) {
                 (own, None | Some(Notation::Text)) => return Ok(Self::Column(own)),
                 (own, Some(Notation::Hex)) if own.is_binary() => return Ok(Self::Column(own)),
                 _ => bail!("the filter's keys are a column's values, which this --keys does not give"),

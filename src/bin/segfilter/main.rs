@@ -23,6 +23,7 @@ mod lake;
 mod list;
 mod parquet_file;
 mod progress;
+mod ranges;
 mod report;
 mod sst;
 #[cfg(feature = "parquet")]

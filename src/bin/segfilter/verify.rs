@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
+use segfilter::range::RangeFilter;
 use segfilter::scheme::SchemeId;
-use segfilter::{Error, Filter, Inspection};
+use segfilter::{Error, Inspection};
 
 use crate::database::{self, Task};
 use crate::files::{self, FileType};
-use crate::keys::{self, KeyType, Notation};
+use crate::keys::{self, Asker, KeyType, Notation};
 use crate::list::{Column, List};
+use crate::ranges::{self, Question};
 use crate::{FAILED, catalog_files, parquet_file, progress, report, sst};
 
 /// Check filters' and catalogs' checksums, and that a filter holds all of its keys
@@ -81,12 +83,19 @@ fn verify(path: &Path, file_type: FileType, args: &Args, show_progress: bool) ->
     let is_table = file_type == FileType::Sst;
     let block = files::read_block(&if is_table { path.with_extension("segf") } else { path.to_owned() });
     let block = if is_table { block.map_err(|error| error.context("its sidecar")) } else { block }?;
+    let column = Column::of(args.from_column.as_deref(), args.column.as_deref().map(Column::Preferred));
+    if !is_table && RangeFilter::is_range_block(&block) {
+        let (filter, Some(path)) = (ranges::open(&block)?, &args.against) else { return Ok(()) };
+        ensure!(files::type_of(path) != FileType::Sst, ranges::NOT_OF_SST);
+        let key_type = KeyType::of(filter.scheme(), filter.notation(), args.keys)?;
+        let ask = ranges::asker(&filter, key_type, Question::Key);
+        return against_list(ask, filter.key_count(), &List { path, column, key_type, show_progress });
+    }
     let filter = Inspection::of(&block)?.filter?;
     let table = Some(path.with_extension("sst")).filter(|table| is_table || table.is_file());
     let is_orphan = table.is_none() && database::table_of(path).is_some();
     ensure!(!is_orphan || args.against.is_some(), database::TABLE_IS_GONE);
     let Some(keys) = args.against.as_ref().or(table.as_ref()) else { return Ok(()) };
-    let column = Column::of(args.from_column.as_deref(), args.column.as_deref().map(Column::Preferred));
     match (files::type_of(keys), column) {
         (FileType::Sst, Column::Only) => sst::verify(&filter, keys),
         (FileType::Other | FileType::Sst, Column::Preferred(_)) => {
@@ -96,15 +105,18 @@ fn verify(path: &Path, file_type: FileType, args: &Args, show_progress: bool) ->
             parquet_file::verify(&filter, keys, column)
         }
         _ => {
-            let key_type = KeyType::of(&filter, args.keys)?;
-            against_list(&filter, &List { path: keys, column, key_type, show_progress })
+            let key_type = KeyType::of(filter.scheme(), filter.notation(), args.keys)?;
+            against_list(
+                keys::asker(&filter, key_type),
+                filter.key_count(),
+                &List { path: keys, column, key_type, show_progress },
+            )
         }
     }
 }
 
-fn against_list(filter: &Filter<'_>, list: &List) -> Result<()> {
-    let (mut ask, mut answers, mut count, mut first) =
-        (keys::asker(filter, list.key_type), Vec::new(), 0, None);
+fn against_list(mut ask: Asker, key_count: u64, list: &List) -> Result<()> {
+    let (mut answers, mut count, mut first) = (Vec::new(), 0, None);
     let mut checked = 0;
     list.read(|batch| {
         ask(batch, &mut answers)?;
@@ -114,7 +126,7 @@ fn against_list(filter: &Filter<'_>, list: &List) -> Result<()> {
             first.take().or_else(|| answers.iter().position(|&maybe| !maybe).map(|index| batch.place(index)));
         Ok(())
     })?;
-    ensure!(checked > 0 || filter.key_count() == 0, "{} has no keys to check", list.name());
+    ensure!(checked > 0 || key_count == 0, "{} has no keys to check", list.name());
     match first {
         None => Ok(()),
         Some(first) => bail!("{}, first for {first}", Error::KeysLost { count }),

@@ -44,6 +44,11 @@ impl List<'_> {
         }
     }
 
+    /// [`read`](Self::read) for whole lines, whatever the file is called.
+    pub fn read_lines(&self, each: impl FnMut(&Batch) -> Result<()>) -> Result<()> {
+        lines::read(self, each)
+    }
+
     pub fn name(&self) -> String {
         if self.path == Path::new("-") { "standard input".into() } else { self.path.display().to_string() }
     }
