@@ -34,3 +34,7 @@ pub use filter::RangeFilter;
 pub use key::{KeyRange, RangeKey};
 pub(crate) use layout::FAMILY;
 pub use open::RangeOptions;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/ranges.md")]
+struct Manual;
