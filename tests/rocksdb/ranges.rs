@@ -58,10 +58,10 @@ fn compare(random: &mut Random, scanner: &Scanner<'_>, all: &Rows) -> (u64, u64)
             _ => Excluded(key.to_vec()),
         };
         let range: (Bound<Vec<u8>>, _) = (bound(&low), bound(&high));
-        let (mut scan, is_wanted): (_, &dyn Fn(&[u8]) -> bool) = match turn % 5 {
-            0 => (scanner.prefix(&low).unwrap(), &|key| key.starts_with(&low)),
-            _ => (scanner.range(range.clone()).unwrap(), &|key| range.contains(&key.to_vec())),
-        };
+        let by_prefix = turn % 5 == 0;
+        let mut scan = if by_prefix { scanner.prefix(&low) } else { scanner.range(range.clone()) }.unwrap();
+        let is_wanted =
+            |key: &[u8]| if by_prefix { key.starts_with(&low) } else { range.contains(&key.to_vec()) };
         let expected: Rows = all.iter().filter(|(key, _)| is_wanted(key)).cloned().collect();
         assert!(from_both_ends(random, &mut scan) == expected, "turn {turn}: {low:?}, {range:?}");
         (skipped, read) = (skipped + scan.tables_skipped(), read + scan.tables_read());
