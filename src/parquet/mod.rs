@@ -28,7 +28,7 @@ pub use file::single::{EmbeddedFilter, ParquetFile};
 pub use index::indexer::sharded::ShardedRun;
 pub use index::indexer::{IndexReport, Indexer, Progress};
 pub use index::summary::ColumnSummary;
-pub use prune::outline::StoredAs;
+pub use prune::outline::{Samples, StoredAs};
 pub use prune::report::{Outcome, Step};
 pub use prune::{Candidate, Doubt, Index, Pruning, Selection};
 pub use source::exclusions::Exclusions;

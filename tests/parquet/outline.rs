@@ -16,8 +16,10 @@ fn samples_show_every_schema_and_partition_value() {
     lake.write_ids("a=1/b=1/new", &[&[1]]);
     let index = Index::folder(lake.data()).unwrap().listed().unwrap();
     lake.write_ids("later", &[&[1]]);
-    let wanted = "a=1/b=1/new a=1/b=1/x a=1/b=2/x a=2/b=1/x a=2/b=2/_x a=2/b=2/y a=2/b=2/z";
-    assert_eq!(index.samples().unwrap().join(" "), wanted);
+    let samples = index.samples().unwrap();
+    assert_eq!(samples.schemas.join(" "), "a=1/b=1/new a=1/b=1/x a=2/b=2/_x a=2/b=2/y a=2/b=2/z");
+    assert_eq!(samples.partitions.join(" "), "a=1/b=2/x a=2/b=1/x");
+    assert_eq!(index.found_by("ID"), Some((None, &[][..])));
 
     let groups = index.stored_as("ID").unwrap();
     assert_eq!((&groups[0].name, groups[0].files.concat()), (&None, "a=2/b=2/z".into()));

@@ -7,6 +7,18 @@ use super::survey::Known;
 use crate::error::Result;
 use crate::parquet::source::names;
 
+/// The paths of files that have between them every schema and every partition value in a folder.
+///
+/// That also holds among just the [visible](super::Candidate::is_hidden) ones, and among those named `*.parquet`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Samples {
+    /// One for each schema, and all that the index cannot speak for.
+    pub schemas: Vec<String>,
+    /// Others, whose paths have the remaining partition values.
+    pub partitions: Vec<String>,
+}
+
 /// Files that store an indexed column in the same way.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -25,35 +37,43 @@ impl Index {
         Ok(self.covering(self.listing()?))
     }
 
-    /// The paths of a few files that have between them every schema and every partition value, so that an
-    /// engine finds in them the columns and types that it would find in all.
-    ///
-    /// That also holds among just the [visible](super::Candidate::is_hidden) ones, and among those named
-    /// `*.parquet`. Files that the index cannot speak for are all included.
-    pub fn samples(&self) -> Result<Vec<String>> {
+    /// A few files in which an engine finds the columns and types that it would find in all.
+    pub fn samples(&self) -> Result<Samples> {
         let listing = self.listing()?;
         let (mut schemas, mut values, mut last) = (HashSet::new(), HashSet::new(), None);
-        let mut samples = Vec::new();
+        let mut samples = Samples::default();
         for (file, known) in listing.files.iter().zip(&listing.survey.known) {
             let path = &file.path[self.part.1.len()..];
-            let is_new = match *known {
-                Known::NotParquet => false,
-                Known::Doubt(..) => true,
-                Known::Entry(entry) => {
-                    let class = (names::is_hidden(path), path.ends_with(".parquet"));
-                    let (shape, folders) =
-                        (self.table.entries()[entry].content.shape(), names::folders(path));
-                    last.replace((class, shape, folders)) != Some((class, shape, folders)) && {
-                        let keys = Vec::from_iter(names::partitions(folders).map(|(key, _)| key));
-                        let values_before = values.len();
-                        values.extend(names::partitions(folders).map(|value| (class, value)));
-                        schemas.insert((class, shape, keys)) || values.len() > values_before
-                    }
+            let shape = match *known {
+                Known::NotParquet => continue,
+                Known::Doubt(..) => {
+                    samples.schemas.push(path.into());
+                    continue;
                 }
+                Known::Entry(entry) => self.table.entries()[entry].content.shape(),
             };
-            samples.extend(is_new.then(|| path.to_owned()));
+            let (class, folders) =
+                ((names::is_hidden(path), path.ends_with(".parquet")), names::folders(path));
+            if last.replace((class, shape, folders)) == Some((class, shape, folders)) {
+                continue;
+            }
+            let values_before = values.len();
+            values.extend(names::partitions(folders).map(|value| (class, value)));
+            if schemas.insert((class, shape, Vec::from_iter(names::partitions(folders).map(|(key, _)| key))))
+            {
+                samples.schemas.push(path.into());
+            } else if values.len() > values_before {
+                samples.partitions.push(path.into());
+            }
         }
         Ok(samples)
+    }
+
+    /// The [field id](crate::parquet::Indexer::field_id) and the [other names](crate::parquet::Indexer::alias)
+    /// by which an indexed column is found.
+    pub fn found_by(&self, column: &str) -> Option<(Option<i32>, &[String])> {
+        let column = &self.table.columns()[*self.positions.get(&names::fold(column))?];
+        Some((column.field_id, &column.aliases))
     }
 
     /// How the indexed files store a column. A table format may read a file otherwise than the index did,
