@@ -2,8 +2,8 @@
 
 import hashlib
 
-import pyarrow as pa  # type: ignore[import-untyped]
-import pyarrow.compute as pc  # type: ignore[import-untyped]
+import pyarrow as pa
+import pyarrow.compute as pc
 
 PATHS = ["/", "/login", "/api/v1/orders", "/api/v1/users/me", "/static/app.js", "/search?q=shoes", "/cart"]
 AGENTS = [

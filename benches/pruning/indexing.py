@@ -12,7 +12,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import pyarrow.parquet as pq  # type: ignore[import-untyped]
+import pyarrow.parquet as pq
 
 from pruning.columns import MESSAGES, Columns
 from pruning.lakes import FILES, GROUP_ROWS, GROUPS, ROWS, Lakes, file_name, write_logs

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import duckdb
-import pyarrow as pa  # type: ignore[import-untyped]
+import pyarrow as pa
 
 from pruning.columns import Columns
 from pruning.lakes import FILES, MANY_FILES, ROWS, Lakes, file_name, small_ids
