@@ -17,13 +17,14 @@ export PATH=$target/venv/bin:$target/bin:$PATH
 step pip install --quiet --disable-pip-version-check --requirement tests/requirements.txt
 step tests/install_duckdb1.sh "$target"
 
-step cargo fmt --check
+step cargo fmt --all --check
 step ruff format --check --exclude '*.md'
 step ruff check
 step mypy
 for features in --no-default-features --features=default --all-features; do
     step cargo clippy --locked --all-targets "$features" -- -D warnings
 done
+step cargo clippy --locked --all-targets --package segfilter-python -- -D warnings
 RUSTDOCFLAGS="-D warnings" step cargo doc --locked --no-deps --all-features
 
 step cargo test --locked --no-default-features --features cli --test filters --test cli -- golden policy feature
@@ -33,4 +34,7 @@ for example in lsm catalog bit_store parquet rocksdb slatedb datafusion object_s
 done
 step python formats/read_bloom.py
 SEGFILTER=$target/debug/segfilter SEGFILTER_DUCKDB1=$target/duckdb1/bin/python step pytest --quiet
+step tests/install_wheel.sh "$target"
+step stubtest --mypy-config-file pyproject.toml segfilter._native
+step pytest --quiet bindings/python/tests
 echo "== [${SECONDS}s] all passed"

@@ -22,6 +22,20 @@ for source in "--path package" "--git $url segfilter"; do
     [[ $(bin/segfilter query keys.segf 17) == 17 ]]
 done
 
+python3 -m venv builder
+builder/bin/pip install --quiet --disable-pip-version-check build
+# This builds the wheel from the source distribution.
+builder/bin/python -m build --outdir dist "${url#file://}/bindings/python" >build.log 2>&1 || { cat build.log; exit 1; }
+awk '/^```/ { inside = $0 == "```python"; next } inside' package/README.md >example.py
+[[ -s example.py ]]
+for source in dist/*-abi3-*.whl dist/*.tar.gz "git+$url#subdirectory=bindings/python"; do
+    echo "== pip install $source"
+    python3 -m venv --clear fresh
+    fresh/bin/pip install --quiet --disable-pip-version-check --no-cache-dir "$source"
+    fresh/bin/python example.py
+    [[ $(fresh/bin/segfilter query keys.segf 17) == 17 ]]
+done
+
 cargo new --quiet --vcs none dependent
 awk '/^```/ { inside = $0 == "```rust"; next } inside' package/README.md >dependent/src/main.rs
 cp package/Cargo.lock dependent

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# The differential tests, with Spark and ClickHouse among the writers and readers. Too slow for CI.
+# The differential tests, with Spark and ClickHouse among the writers and readers, and the Python package
+# on Spark. Too slow for CI.
 # Arguments go to pytest. SEGFILTER may name a tool that is already built.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -19,3 +20,7 @@ fi
 
 export SEGFILTER_DUCKDB1=$target/duckdb1/bin/python SEGFILTER_SLOW_ENGINES=1
 "$target/venv/bin/pytest" --quiet tests/differential "$@"
+
+tests/install_s3_server.sh "$target"
+tests/install_wheel.sh "$target"
+PATH=$target/bin:$PATH "$target/venv/bin/pytest" --quiet bindings/python/tests/test_spark.py

@@ -84,7 +84,7 @@ class DeltaSnapshot(Snapshot):
         self._rows = {name: row for row, name in enumerate(names)}
         has_vector = (
             actions["deletion_vector"].is_valid().to_pylist()
-            if "deletionVectors" in (protocol.reader_features or ())
+            if paths and "deletionVectors" in (protocol.reader_features or ())
             else []
         )
         self._with_deletes = {name for name, has in zip(names, has_vector) if has}

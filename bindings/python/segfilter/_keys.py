@@ -31,8 +31,12 @@ class KeySet(NamedTuple):
     column: Column
     values: Any
 
-    def for_the_index(self) -> tuple[str, Any]:
-        return ".".join(self.column.path), self.values.cast(widest(self.values.type))
+    def for_the_index(self) -> list[tuple[str, Any]]:
+        """The name and the values to prune by. There are none if a time lies beyond what nanoseconds can count."""
+        try:
+            return [(".".join(self.column.path), self.values.cast(widest(self.values.type)))]
+        except pa.ArrowInvalid:
+            return []
 
 
 def find_column(schema: Any, name: str) -> Column | None:

@@ -34,7 +34,7 @@ class Scan:
 
             self._keys = [key_set(view.schema, name, values) for name, values in keys.items()]
         self._candidates, self._steps = view.prune(
-            self._where.get("duckdb"), [own.for_the_index() for own in self._keys]
+            self._where.get("duckdb"), [column for own in self._keys for column in own.for_the_index()]
         )
 
     @property

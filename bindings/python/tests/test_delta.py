@@ -154,6 +154,8 @@ def test_deletion_vectors(tmp_path):
     assert pa.table(table.scan()).num_rows == 8
     check(table, [f"id = {own}" for own in range(10)] + ["id >= 0"], index)
     assert segfilter.index(table).indexed == 0
+    table.delete()
+    check(table, ["id = 1"], index)
 
 
 def test_a_file_that_is_written_again_at_its_old_path(tmp_path):

@@ -151,6 +151,7 @@ def test_keys_join_with_each_other_and_the_condition(typed):
         3,
     ]
     assert ids(index.scan(keys={"n": []})) == ids(index.scan(keys={"n": pd.Series([254])})) == []
+    assert ids(index.scan(keys={"z": [datetime(year, 1, 2, tzinfo=UTC) for year in (2024, 9999)]})) == [1]
 
 
 def test_mistakes_are_named(typed, tmp_path):
