@@ -118,8 +118,8 @@ impl RangeFilter<'_> {
 
     /// The share of its keys that would still pass if each were held out in turn, as its builder measured.
     ///
-    /// That is the false-positive rate of narrow ranges at absent keys that are like the present ones.
-    /// Wide ranges, and those just beside a key, pass more often.
+    /// That is the false-positive rate of empty ranges at absent keys that are like the present ones.
+    /// Ranges just beside a key pass far more often.
     pub fn measured_rate(&self) -> f64 {
         self.reader.summary.passed as f64 / self.key_count().max(1) as f64
     }

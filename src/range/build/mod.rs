@@ -76,8 +76,8 @@ impl<S: Scheme> RangeBuilder<S> {
     /// For keys in any order, which it holds until it is finished.
     ///
     /// The filter takes at most `bits_per_key`, from 6 to 1,024, for each distinct key. Twelve give about
-    /// 0.4% false positives on evenly spread keys, and each further bit halves that. A filter of under 1,024
-    /// keys may take 200 bytes and three keys more.
+    /// 0.3% false positives on evenly spread keys, and each further bit halves that. A filter of under 1,024
+    /// keys, or of keys of 64 bytes or more, may take 200 bytes and three keys more.
     pub fn new(bits_per_key: f64) -> Result<Self> {
         if !BITS_PER_KEY.contains(&bits_per_key) {
             let (least, most) = BITS_PER_KEY.into_inner();
