@@ -35,6 +35,8 @@ fn compile_shim() {
     } else {
         // A RocksDB that is installed as a library usually has no type information to derive from.
         base.flag("-fno-rtti");
+        // GCC's unique symbols cannot be hidden, and the C library exports only its own functions.
+        base.flag_if_supported("-fno-gnu-unique");
     }
 
     println!("cargo::rerun-if-changed=src/rocksdb/shim");

@@ -10,7 +10,7 @@ step() {
 }
 
 target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
-step need_packages g++ libclang-dev redis-server python3-venv rocksdb-tools
+step need_packages g++ libclang-dev redis-server python3-venv rocksdb-tools cmake make pkg-config
 step tests/install_s3_server.sh "$target"
 [[ -x $target/venv/bin/pip ]] || step python3 -m venv "$target/venv"
 export PATH=$target/venv/bin:$target/bin:$PATH
@@ -37,4 +37,6 @@ SEGFILTER=$target/debug/segfilter SEGFILTER_DUCKDB1=$target/duckdb1/bin/python s
 step tests/install_wheel.sh "$target"
 step stubtest --mypy-config-file pyproject.toml segfilter._native
 step pytest --quiet bindings/python/tests
+step cargo test --locked --package segfilter-c --test header
+step bindings/c/tests/run.sh
 echo "== [${SECONDS}s] all passed"

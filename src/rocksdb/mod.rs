@@ -43,4 +43,5 @@ pub use table::TableInfo;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/rocksdb.md")]
+#[doc = include_str!("../../docs/rocksdb-offline.md")]
 struct Manual;

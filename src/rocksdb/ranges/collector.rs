@@ -41,21 +41,21 @@ pub fn set_range_filter(options: &mut Options, bits_per_key: f64) -> Result<()> 
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn segfilter_range_builder_new(bits_per_key: f64) -> Option<Box<RangeBuilder>> {
+extern "C" fn segfilter_table_ranges_new(bits_per_key: f64) -> Option<Box<RangeBuilder>> {
     attempt(Fault::Unbuilt, || RangeBuilder::sorted(bits_per_key).map(Box::new))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn segfilter_range_builder_drop(_: Box<RangeBuilder>) {}
+extern "C" fn segfilter_table_ranges_drop(_: Box<RangeBuilder>) {}
 
 /// After `false`, the builder may lack a key and must not be finished.
 #[unsafe(no_mangle)]
-extern "C" fn segfilter_range_builder_add(builder: &mut RangeBuilder, key: Span<'_>) -> bool {
+extern "C" fn segfilter_table_ranges_add(builder: &mut RangeBuilder, key: Span<'_>) -> bool {
     contain(Fault::Unbuilt, || builder.add(key.bytes())).is_some()
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn segfilter_range_builder_finish(builder: &mut RangeBuilder, keep: Visit, block: *mut c_void) {
+extern "C" fn segfilter_table_ranges_finish(builder: &mut RangeBuilder, keep: Visit, block: *mut c_void) {
     if let Some(filter) = attempt(Fault::Unbuilt, || builder.finish()) {
         // SAFETY: the shim passes a function and the argument that it expects.
         unsafe { keep(block, Span::of(filter.as_bytes())) };

@@ -17,10 +17,10 @@ namespace segfilter {
 struct RangeBuilder;
 
 extern "C" {
-RangeBuilder* segfilter_range_builder_new(double bits_per_key);
-void segfilter_range_builder_drop(RangeBuilder*);
-bool segfilter_range_builder_add(RangeBuilder*, Span key);
-void segfilter_range_builder_finish(RangeBuilder*, void (*keep)(void*, Span), void* block);
+RangeBuilder* segfilter_table_ranges_new(double bits_per_key);
+void segfilter_table_ranges_drop(RangeBuilder*);
+bool segfilter_table_ranges_add(RangeBuilder*, Span key);
+void segfilter_table_ranges_finish(RangeBuilder*, void (*keep)(void*, Span), void* block);
 }
 
 namespace {
@@ -30,20 +30,20 @@ constexpr char kName[] = "segfilter.range";
 class Collector final : public TablePropertiesCollector {
  public:
   explicit Collector(double bits_per_key)
-      : builder_(segfilter_range_builder_new(bits_per_key), segfilter_range_builder_drop) {}
+      : builder_(segfilter_table_ranges_new(bits_per_key), segfilter_table_ranges_drop) {}
 
   const char* Name() const override { return kName; }
 
   // A skipped table's range tombstones still apply, so they need not be in the filter.
   Status AddUserKey(const Slice& key, const Slice&, EntryType type, SequenceNumber, uint64_t) override {
-    if (builder_ && type != kEntryRangeDeletion && !segfilter_range_builder_add(builder_.get(), span(key))) {
+    if (builder_ && type != kEntryRangeDeletion && !segfilter_table_ranges_add(builder_.get(), span(key))) {
       builder_.reset();
     }
     return Status::OK();
   }
 
   Status Finish(UserCollectedProperties* properties) override {
-    if (builder_) segfilter_range_builder_finish(builder_.get(), KeepText, &block_);
+    if (builder_) segfilter_table_ranges_finish(builder_.get(), KeepText, &block_);
     builder_.reset();
     if (!block_.empty()) properties->emplace(kName, block_);
     return Status::OK();

@@ -7,12 +7,13 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use segfilter::Inspection;
+use segfilter::range::RangeFilter;
 use serde::Serialize;
 
 use super::output::{Failure, print_json, status};
 use super::{Opened, TABLE_IS_GONE, table_of, was_compacted};
 use crate::report::printable;
-use crate::{files, progress, sst};
+use crate::{files, progress, ranges, sst};
 
 #[derive(Default, Serialize)]
 struct Findings {
@@ -46,9 +47,12 @@ pub fn run(opened: &Opened) -> Result<ExitCode> {
     if findings.failed.is_empty() { printed.map(|()| status(false)) } else { Ok(status(true)) }
 }
 
-/// A filter that is not named after a table has only its checksums to be checked by.
+/// A range filter, or one that is not named after a table, has only its checksums to be checked by.
 fn verify_sidecar(path: &Path, is_live: impl Fn(&Path) -> bool) -> Result<()> {
     let block = files::read_block(path)?;
+    if RangeFilter::is_range_block(&block) {
+        return ranges::open(&block).map(drop);
+    }
     let filter = Inspection::of(&block)?.filter?;
     let Some(table) = table_of(path) else { return Ok(()) };
     ensure!(is_live(&table), TABLE_IS_GONE);
