@@ -16,3 +16,5 @@ endif()
 add_executable(policy policy.cc)
 target_compile_features(policy PRIVATE cxx_std_20)
 target_link_libraries(policy PRIVATE PkgConfig::segfilter RocksDB::rocksdb-shared)
+# A RocksDB from conda-forge needs the C++ library beside it, which may be newer than the compiler's own.
+target_link_directories(policy PRIVATE $<TARGET_FILE_DIR:RocksDB::rocksdb-shared>)
