@@ -112,7 +112,7 @@ impl Catalog {
             let mut slots = SlotSet::default();
             for hashes in hashes.chunks(HASHES_AT_ONCE) {
                 self.search_run(run, hashes, |_, slot| slots.insert(slot))?;
-                if slots.len() == run.header.shape.slots {
+                if slots.len() == run.header.geometry.slots {
                     break;
                 }
             }

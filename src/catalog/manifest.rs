@@ -57,18 +57,18 @@ impl Entry {
     }
 
     pub fn live_segments(&self) -> u64 {
-        u64::from(self.header.shape.slots) - self.removed.len() as u64
+        u64::from(self.header.geometry.slots) - self.removed.len() as u64
     }
 
     pub fn false_candidates(&self) -> f64 {
-        sizing::false_candidates(self.live_pairs(), self.header.shape.prefix_bits)
+        sizing::false_candidates(self.live_pairs(), self.header.geometry.prefix_bits)
     }
 
     fn parse(cursor: &mut Cursor) -> Result<Self> {
         let header = Header::parse(cursor.bytes(HEADER_LEN as u64)?)?;
         let (file_len, removed_pairs, removed) = (cursor.number()?, cursor.number()?, cursor.ascending()?);
         header.check_file_len(file_len)?;
-        if removed_pairs > header.pairs || removed.last() >= Some(&header.shape.slots.into()) {
+        if removed_pairs > header.pairs || removed.last() >= Some(&header.geometry.slots.into()) {
             return Err(damaged("more is removed from a run than it holds"));
         }
         Ok(Self {
@@ -170,7 +170,10 @@ impl Manifest {
             sizing: Sizing { target, prefix_bits },
             generation,
             nonce,
-            runs: runs.into_iter().partition::<Vec<_>, _>(|run| run.header.shape.space == Space::Main).into(),
+            runs: runs
+                .into_iter()
+                .partition::<Vec<_>, _>(|run| run.header.geometry.space == Space::Main)
+                .into(),
             always,
             retired,
             attachment,

@@ -146,7 +146,7 @@ impl Catalog {
     }
 
     pub(super) fn segments_of(&self, space: Space) -> Result<Vec<u64>> {
-        self.candidates_by_run(space, |run| Ok((0..run.header.shape.slots.into()).collect()))
+        self.candidates_by_run(space, |run| Ok((0..run.header.geometry.slots.into()).collect()))
     }
 
     /// Whether it has this segment. One that it does not have is never a candidate.

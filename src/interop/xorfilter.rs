@@ -7,7 +7,7 @@ use crate::format::header::Header;
 use crate::format::writer::{AlignedBytes, BlockWriter, Destination};
 use crate::key::scheme::SchemeId;
 use crate::kind::Family;
-use crate::kind::peeling::{Fuse, Layout, Rehash, Shape};
+use crate::kind::peeling::{Fuse, Layout, Placement, Rehash};
 
 const PREAMBLE_LEN: usize = 28;
 
@@ -23,8 +23,10 @@ pub fn import(file: &[u8]) -> Result<Filter<'static>> {
     };
     let mut fields = Fields(preamble);
     let [seed, length, mask, count, starts, slots] = [8, 4, 4, 4, 4, 4].map(|width| fields.take(width));
-    let shape = Fuse::from_fields(length as u32, count as u32)
-        .filter(|shape| mask + 1 == length && starts == count * length && slots == shape.slots() as u64)
+    let placement = Fuse::from_fields(length as u32, count as u32)
+        .filter(|placement| {
+            mask + 1 == length && starts == count * length && slots == placement.slots() as u64
+        })
         .ok_or_else(|| malformed(format!("{count} segments of {length} disagree with its other sizes")))?;
     // Only its length tells the file's width.
     let len = fingerprints.len() as u64;
@@ -33,7 +35,7 @@ pub fn import(file: &[u8]) -> Result<Filter<'static>> {
         .ok_or_else(|| malformed(format!("{len} bytes are not {slots} fingerprints of 8, 16 or 32 bits")))?;
 
     let mut header = Header::new(Family::Fuse as u8, SchemeId::Integers, None, false);
-    header.geometry = Layout { shape, rehash: Rehash::Xorfilter(seed), bits }.encode();
+    header.geometry = Layout { placement, rehash: Rehash::Xorfilter(seed), bits }.encode();
     header.keys = estimate_keys(fingerprints, bits as usize / 8).ok_or_else(|| {
         malformed(format!("it has the length of a {bits}-bit filter, but is a wider one that was cut short"))
     })?;

@@ -3,8 +3,8 @@
 //! A pair is the one number `prefix * slots + slot`, so no part of a bit is lost to a count of slots
 //! that is not a power of two.
 
+use super::geometry::{Geometry, Space};
 use super::rice;
-use super::shape::{Shape, Space};
 use crate::catalog::wire::CHECKSUM_LEN;
 use crate::elias_fano::{List, OVERREAD, mask};
 use crate::kernel::{Lanes, for_each_hoisted};
@@ -15,7 +15,7 @@ const SWOLLEN_BLOCK: usize = 1 << 16;
 /// Whatever its bytes are, no method panics or gives a slot out of range. `None` means nonsense.
 #[derive(Clone, Copy)]
 pub(super) struct Block<'a> {
-    shape: &'a Shape,
+    geometry: &'a Geometry,
     /// From the block's start to `OVERREAD` past its end. The directory follows the last block, so
     /// those bytes exist.
     pub bytes: &'a [u8],
@@ -24,14 +24,14 @@ pub(super) struct Block<'a> {
 
 impl<'a> Block<'a> {
     #[inline(always)]
-    pub fn new(shape: &'a Shape, bytes: &'a [u8]) -> Option<Self> {
+    pub fn new(geometry: &'a Geometry, bytes: &'a [u8]) -> Option<Self> {
         let len = (bytes.len() as u64).wrapping_sub(CHECKSUM_LEN as u64 + OVERREAD);
-        Some(Self { shape, bytes, room: shape.room(len)? })
+        Some(Self { geometry, bytes, room: geometry.room(len)? })
     }
 
     #[inline(always)]
     fn list(&self) -> List<'a> {
-        List { layout: &self.shape.layout, bytes: self.bytes, room: self.room }
+        List { layout: &self.geometry.layout, bytes: self.bytes, room: self.room }
     }
 
     /// Asks for the lines that `find` is likely to read.
@@ -40,10 +40,11 @@ impl<'a> Block<'a> {
         self.list().prefetch(first);
     }
 
-    /// Calls `found` with the slot of each pair whose prefix gave `first` in [`Shape::place`].
+    /// Calls `found` with the slot of each pair whose prefix gave `first` in [`Geometry::place`].
     #[inline(always)]
     pub fn find(&self, lanes: impl Lanes, first: u64, mut found: impl FnMut(u32)) -> Option<()> {
-        let (list, slots, low_bits) = (self.list(), u64::from(self.shape.slots), self.shape.layout.low_bits);
+        let (list, slots, low_bits) =
+            (self.list(), u64::from(self.geometry.slots), self.geometry.layout.low_bits);
         let (mut bit, index) = list.start_of(lanes, first >> low_bits)?;
         let mut low_at = list.low_at(index);
         // From the first value wanted to the first of the current bucket.
@@ -68,9 +69,9 @@ impl<'a> Block<'a> {
     /// Calls `visit` with every pair's hash and slot.
     #[inline]
     pub fn decode(&self, number: u64, mut visit: impl FnMut(u64, u32)) -> Option<()> {
-        let (list, layout) = (self.list(), &self.shape.layout);
+        let (list, layout) = (self.list(), &self.geometry.layout);
         let unary_len = layout.buckets + self.room;
-        let end = self.shape.values();
+        let end = self.geometry.values();
         let mut index = 0;
         for start in (0..unary_len).step_by(64) {
             let past_end = (start + 64).saturating_sub(unary_len);
@@ -82,7 +83,7 @@ impl<'a> Block<'a> {
                 if bucket >= layout.buckets || index >= self.room || value >= end {
                     return None;
                 }
-                let (hash, slot) = self.shape.pair(number, value);
+                let (hash, slot) = self.geometry.pair(number, value);
                 visit(hash, slot);
                 (ones, index) = (ones & (ones - 1), index + 1);
             }
@@ -101,10 +102,10 @@ pub(super) struct Encoder {
 
 impl Encoder {
     /// Appends a block without its checksum.
-    pub fn encode(&mut self, shape: &Shape, values: &[u64], out: &mut Vec<u8>) {
-        match shape.space {
-            Space::Main => self.encode_elias_fano(shape, values, out),
-            Space::Coarse => rice::encode(self.sort(shape, values), out),
+    pub fn encode(&mut self, geometry: &Geometry, values: &[u64], out: &mut Vec<u8>) {
+        match geometry.space {
+            Space::Main => self.encode_elias_fano(geometry, values, out),
+            Space::Coarse => rice::encode(self.sort(geometry, values), out),
         }
     }
 
@@ -127,14 +128,14 @@ impl Encoder {
     }
 
     /// With two to four buckets for each value, few values are left for an insertion sort to move.
-    fn sort(&mut self, shape: &Shape, values: &[u64]) -> &[u64] {
+    fn sort(&mut self, geometry: &Geometry, values: &[u64]) -> &[u64] {
         if values.len() > SWOLLEN_BLOCK {
             values.clone_into(&mut self.sorted);
             self.sorted.sort_unstable();
             return &self.sorted;
         }
-        let low_bits = (shape.values() / (2 * values.len() as u64 + 1)).max(1).ilog2();
-        self.sort_by_bucket(values, shape.values().div_ceil(1 << low_bits), low_bits);
+        let low_bits = (geometry.values() / (2 * values.len() as u64 + 1)).max(1).ilog2();
+        self.sort_by_bucket(values, geometry.values().div_ceil(1 << low_bits), low_bits);
         let sorted = &mut self.sorted[..];
         for mut at in 1..sorted.len() {
             while at > 0 && sorted[at - 1] > sorted[at] {
@@ -146,9 +147,9 @@ impl Encoder {
     }
 
     /// A bucket's values may stay in any order, so one counting pass is all the sorting there is.
-    fn encode_elias_fano(&mut self, shape: &Shape, values: &[u64], out: &mut Vec<u8>) {
-        let layout = &shape.layout;
-        let room = shape.room(layout.len(values.len() as u64)).unwrap_or(0);
+    fn encode_elias_fano(&mut self, geometry: &Geometry, values: &[u64], out: &mut Vec<u8>) {
+        let layout = &geometry.layout;
+        let room = geometry.room(layout.len(values.len() as u64)).unwrap_or(0);
         self.sort_by_bucket(values, layout.buckets, layout.low_bits);
         let before =
             |bucket: usize| bucket.checked_sub(1).map_or(0, |last| self.next_in_bucket[last] as usize);
@@ -164,14 +165,14 @@ mod tests {
     use crate::key::mix::noise;
 
     #[test]
-    fn every_shape_finds_and_decodes_what_a_list_holds() {
+    fn every_geometry_finds_and_decodes_what_a_list_holds() {
         for seed in 0..3000 {
             let draw = |index: u64, range: u64| noise(seed << 20 | index) % range;
             let prefix_bits = 8 + draw(0, 49) as u32;
             let slots = 1 + (draw(1, MAX_SLOTS.into()) >> draw(2, 29)) as u32;
             let count = draw(3, 1024) >> draw(4, 10);
-            let shape = Shape::for_pairs(Space::Main, prefix_bits, slots, count).unwrap();
-            let in_first_block = |hash: u64| (hash & !mask(64 - prefix_bits)) >> shape.blocks().ilog2();
+            let geometry = Geometry::for_pairs(Space::Main, prefix_bits, slots, count).unwrap();
+            let in_first_block = |hash: u64| (hash & !mask(64 - prefix_bits)) >> geometry.blocks().ilog2();
             let hash = |index| {
                 in_first_block([0, u64::MAX, noise(draw(index, 400))][draw(index, 40).min(2) as usize])
             };
@@ -180,23 +181,23 @@ mod tests {
                 .map(|index| (kept(hash(index)), draw(index + 999, slots.into()) as u32))
                 .collect();
             let values: Vec<_> =
-                pairs.iter().map(|&(hash, slot)| shape.place(hash).1 + u64::from(slot)).collect();
+                pairs.iter().map(|&(hash, slot)| geometry.place(hash).1 + u64::from(slot)).collect();
             let mut bytes = Vec::new();
-            Encoder::default().encode(&shape, &values, &mut bytes);
+            Encoder::default().encode(&geometry, &values, &mut bytes);
             bytes.extend([0xFF; CHECKSUM_LEN + OVERREAD as usize]);
-            let block = Block::new(&shape, &bytes).unwrap();
+            let block = Block::new(&geometry, &bytes).unwrap();
 
             let mut decoded = Vec::new();
             block.decode(0, |hash, slot| decoded.push((hash, slot))).unwrap();
             decoded.sort_unstable();
             pairs.sort_unstable();
-            assert_eq!(decoded, pairs, "{shape:?}");
+            assert_eq!(decoded, pairs, "{geometry:?}");
             for probe in (10..60).map(hash) {
                 let mut found = Vec::new();
-                block.find(Portable, shape.place(probe).1, |slot| found.push(slot)).unwrap();
+                block.find(Portable, geometry.place(probe).1, |slot| found.push(slot)).unwrap();
                 found.sort_unstable();
                 let expected = pairs.iter().filter(|pair| pair.0 == kept(probe)).map(|pair| pair.1);
-                assert_eq!(found, expected.collect::<Vec<_>>(), "{shape:?}");
+                assert_eq!(found, expected.collect::<Vec<_>>(), "{geometry:?}");
             }
         }
     }

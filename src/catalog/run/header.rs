@@ -1,6 +1,6 @@
 //! The 64 bytes that start a run, which the manifest repeats.
 
-use super::shape::{Shape, Space};
+use super::geometry::{Geometry, Space};
 use super::table::IdPages;
 use crate::catalog::file::{FileId, RUN_EXTENSION};
 use crate::catalog::wire::{self, CHECKSUM_LEN, Cursor, damaged};
@@ -18,7 +18,7 @@ pub(in crate::catalog) struct Header {
     /// A run keeps the format version that it was written in.
     pub version: u64,
     pub file: FileId,
-    pub shape: Shape,
+    pub geometry: Geometry,
     pub pairs: u64,
     pub first_segment: u64,
     pub last_segment: u64,
@@ -30,12 +30,12 @@ impl Header {
         let mut bytes = Vec::from(record::<{ HEADER_LEN - CHECKSUM_LEN }>(&[
             (u32::from_le_bytes(MAGIC).into(), 4),
             (self.version, 2),
-            (self.shape.prefix_bits.into(), 1),
-            (self.shape.inner_bits.into(), 1),
-            (self.shape.layout.low_bits.into(), 1),
-            (self.shape.space as u64, 1),
+            (self.geometry.prefix_bits.into(), 1),
+            (self.geometry.inner_bits.into(), 1),
+            (self.geometry.layout.low_bits.into(), 1),
+            (self.geometry.space as u64, 1),
             (0, 2),
-            (self.shape.slots.into(), 4),
+            (self.geometry.slots.into(), 4),
             (self.file.generation, 8),
             (self.file.id, 8),
             (self.first_segment, 8),
@@ -55,10 +55,11 @@ impl Header {
         let [prefix_bits, inner_bits, low_bits, space, reserved, slots] =
             [1, 1, 1, 1, 2, 4].map(|width| fields.take(width) as u32);
         let space = Space::ALL.get(space as usize).filter(|_| reserved == 0 && (version > 1 || space == 0));
-        let shape = space.and_then(|&space| Shape::checked(space, prefix_bits, inner_bits, low_bits, slots));
+        let geometry =
+            space.and_then(|&space| Geometry::checked(space, prefix_bits, inner_bits, low_bits, slots));
         let header = Self {
             version,
-            shape: shape.ok_or_else(|| damaged("a run's geometry is out of range"))?,
+            geometry: geometry.ok_or_else(|| damaged("a run's geometry is out of range"))?,
             file: FileId { generation: fields.take(8), id: fields.take(8) },
             first_segment: fields.take(8),
             last_segment: fields.take(8),
@@ -73,11 +74,11 @@ impl Header {
 
     /// Fails unless all that the header promises can fit, which bounds every count by the file's size.
     pub fn check_file_len(&self, len: u64) -> Result<()> {
-        let bits = u128::from(self.pairs) * u128::from(self.shape.layout.low_bits + 1)
-            + u128::from(self.shape.blocks()) * u128::from(self.shape.layout.empty_bits);
+        let bits = u128::from(self.pairs) * u128::from(self.geometry.layout.low_bits + 1)
+            + u128::from(self.geometry.blocks()) * u128::from(self.geometry.layout.empty_bits);
         let least = u128::from(self.blocks_start() + self.directory_len()) + bits / 8;
         let counts_start = if self.has_id_pages() { IdPages::of(self).end() } else { HEADER_LEN as u64 };
-        let least_blocks_start = counts_start + u64::from(self.shape.slots);
+        let least_blocks_start = counts_start + u64::from(self.geometry.slots);
         if least > len.into() || len > MAX_FILE_LEN || self.blocks_start() < least_blocks_start {
             return Err(damaged(format!("{}: {len} bytes do not fit its header", self.name())));
         }
@@ -89,7 +90,7 @@ impl Header {
     }
 
     pub fn directory_len(&self) -> u64 {
-        (self.shape.blocks() + 1) * OFFSET_LEN
+        (self.geometry.blocks() + 1) * OFFSET_LEN
     }
 
     pub fn name(&self) -> String {
@@ -99,7 +100,7 @@ impl Header {
     /// How many of the ids from the first segment's to the last's it does not have.
     #[inline]
     pub fn skipped_ids(&self) -> u64 {
-        self.last_segment - self.first_segment - u64::from(self.shape.slots - 1)
+        self.last_segment - self.first_segment - u64::from(self.geometry.slots - 1)
     }
 
     /// Version 1 has its ids in one list, which must be read whole.

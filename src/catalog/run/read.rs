@@ -5,9 +5,9 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use super::block::Block;
+use super::geometry::Space;
 use super::header::{Header, OFFSET_LEN};
 use super::rice;
-use super::shape::Space;
 use super::table::{IDS_PER_PAGE, IdPages, SegmentTable};
 use crate::catalog::file::{StoredFile, once};
 use crate::catalog::storage::Storage;
@@ -39,7 +39,7 @@ impl Run {
     }
 
     pub(super) fn new(header: Header, file: StoredFile) -> Self {
-        let blocks = if file.mapped().is_some() { header.shape.blocks() } else { 0 };
+        let blocks = if file.mapped().is_some() { header.geometry.blocks() } else { 0 };
         let checked = (0..blocks.div_ceil(64)).map(|_| AtomicU64::new(0)).collect();
         let directory_start = file.len - header.directory_len();
         let (table, lookups_by_page) = Default::default();
@@ -67,7 +67,7 @@ impl Run {
 
     #[cold]
     fn read_ids(&self, slots: &mut [u64]) -> Result<()> {
-        let has_pages = self.header.has_id_pages() && u64::from(self.header.shape.slots) > IDS_PER_PAGE;
+        let has_pages = self.header.has_id_pages() && u64::from(self.header.geometry.slots) > IDS_PER_PAGE;
         if has_pages && self.lookups_by_page.fetch_add(1, Relaxed) < LOOKUPS_BY_PAGE {
             return IdPages::of(&self.header).read(&self.file, slots).map_err(|error| self.file.named(error));
         }
@@ -96,7 +96,7 @@ impl Run {
     /// that is read by ranges: each block is fetched once, and neighbours together.
     pub fn find_all(&self, hashes: &[u64], mut found: impl FnMut(usize, u32)) -> Result<()> {
         self.visit_places(hashes, |bytes, places| {
-            let block = Block::new(&self.header.shape, bytes)?;
+            let block = Block::new(&self.header.geometry, bytes)?;
             places
                 .iter()
                 .try_for_each(|&((_, first), index)| block.find(Portable, first, |slot| found(index, slot)))
@@ -110,10 +110,10 @@ impl Run {
             if survivors.as_ref().is_some_and(Vec::is_empty) {
                 return Some(());
             }
-            rice::decode(&self.header.shape, bytes, &mut values)?;
+            rice::decode(&self.header.geometry, bytes, &mut values)?;
             for &((_, first), _) in places {
                 let from = |least: u64| values.partition_point(|&value| value < least);
-                let matches = &values[from(first)..from(first + u64::from(self.header.shape.slots))];
+                let matches = &values[from(first)..from(first + u64::from(self.header.geometry.slots))];
                 match &mut survivors {
                     Some(slots) => slots.retain(|slot| matches.binary_search(&(first + slot)).is_ok()),
                     None => survivors = Some(matches.iter().map(|value| value - first).collect()),
@@ -130,7 +130,8 @@ impl Run {
         hashes: &[u64],
         mut visit: impl FnMut(&[u8], &[((u64, u64), usize)]) -> Option<()>,
     ) -> Result<()> {
-        let mut places: Vec<_> = hashes.iter().map(|&hash| self.header.shape.place(hash)).zip(0..).collect();
+        let mut places: Vec<_> =
+            hashes.iter().map(|&hash| self.header.geometry.place(hash)).zip(0..).collect();
         places.sort_unstable();
         let mut groups = places.chunk_by(|a, b| a.0.0 == b.0.0);
         self.visit_blocks(groups.clone().map(|group| group[0].0.0), |_, bytes| visit(bytes, groups.next()?))
@@ -138,16 +139,16 @@ impl Run {
 
     /// Calls `visit` with the hashes and slots of each block that holds the hashes from `first` to `last`.
     pub fn scan(&self, first: u64, last: u64, mut visit: impl FnMut(&[(u64, u32)])) -> Result<()> {
-        let (shape, mut pairs, mut values) = (&self.header.shape, Vec::new(), Vec::new());
-        self.visit_blocks(shape.place(first).0..=shape.place(last).0, |number, bytes| {
+        let (geometry, mut pairs, mut values) = (&self.header.geometry, Vec::new(), Vec::new());
+        self.visit_blocks(geometry.place(first).0..=geometry.place(last).0, |number, bytes| {
             pairs.clear();
-            match shape.space {
+            match geometry.space {
                 Space::Main => {
-                    Block::new(shape, bytes)?.decode(number, |hash, slot| pairs.push((hash, slot)))?
+                    Block::new(geometry, bytes)?.decode(number, |hash, slot| pairs.push((hash, slot)))?
                 }
                 Space::Coarse => {
-                    rice::decode(shape, bytes, &mut values)?;
-                    pairs.extend(values.iter().map(|&value| shape.pair(number, value)));
+                    rice::decode(geometry, bytes, &mut values)?;
+                    pairs.extend(values.iter().map(|&value| geometry.pair(number, value)));
                 }
             }
             visit(&pairs);
@@ -229,12 +230,12 @@ pub(in crate::catalog) struct Resident<'a> {
 impl<'a> Resident<'a> {
     #[inline(always)]
     pub fn prefetch_entry(&self, hash: u64) {
-        prefetch(self.bytes, self.run.entry_at(self.run.header.shape.place(hash).0) as usize);
+        prefetch(self.bytes, self.run.entry_at(self.run.header.geometry.place(hash).0) as usize);
     }
 
     #[inline(always)]
     pub fn prefetch_block(&self, hash: u64) {
-        let (number, first) = self.run.header.shape.place(hash);
+        let (number, first) = self.run.header.geometry.place(hash);
         if let Some(block) = self.block(number) {
             block.prefetch(first);
         }
@@ -243,7 +244,7 @@ impl<'a> Resident<'a> {
     /// Calls `found` with the slot of each match. `None` means that the block is damaged.
     #[inline(always)]
     pub fn find(&self, lanes: impl Lanes, hash: u64, found: impl FnMut(u32)) -> Option<()> {
-        let (number, first) = self.run.header.shape.place(hash);
+        let (number, first) = self.run.header.geometry.place(hash);
         let checked = self.run.checked.get(number as usize / 64)?.load(Relaxed) >> (number % 64) & 1 == 1;
         if !checked {
             return self.check_and_find(hash, found);
@@ -256,7 +257,7 @@ impl<'a> Resident<'a> {
     #[cold]
     #[inline(never)]
     fn check_and_find(&self, hash: u64, found: impl FnMut(u32)) -> Option<()> {
-        let (number, first) = self.run.header.shape.place(hash);
+        let (number, first) = self.run.header.geometry.place(hash);
         let block = self.block(number).filter(|block| self.run.is_whole(number, block.bytes))?;
         self.run.checked[number as usize / 64].fetch_or(1 << (number % 64), Relaxed);
         block.find(Portable, first, found)
@@ -264,7 +265,7 @@ impl<'a> Resident<'a> {
 
     #[cold]
     pub fn damage_at(&self, hash: u64) -> Error {
-        self.run.file.named(bad_block(self.run.header.shape.place(hash).0))
+        self.run.file.named(bad_block(self.run.header.geometry.place(hash).0))
     }
 
     #[inline(always)]
@@ -272,7 +273,7 @@ impl<'a> Resident<'a> {
         let entry = self.run.entry_at(number) as usize;
         let range = bounds(self.bytes.get(entry..entry.wrapping_add(BOUNDS_LEN))?)?;
         Block::new(
-            &self.run.header.shape,
+            &self.run.header.geometry,
             self.bytes.get(range.start as usize..(range.end + OVERREAD) as usize)?,
         )
     }

@@ -3,7 +3,7 @@
 //! It must be decoded from its start, and in return is nearly as small as a block can be. Each group of
 //! gaps has a parameter of its own, so a hash that is in most segments costs about a bit in each.
 
-use super::shape::Shape;
+use super::geometry::Geometry;
 use crate::catalog::wire::{self, Cursor};
 use crate::elias_fano::{WINDOW, mask};
 
@@ -73,7 +73,7 @@ impl BitWriter<'_> {
 /// Replaces `values` with those of a block. `None` means nonsense.
 ///
 /// `bytes` go on for at least 8 past the code, and what they hold there does not matter.
-pub(super) fn decode(shape: &Shape, bytes: &[u8], values: &mut Vec<u64>) -> Option<()> {
+pub(super) fn decode(geometry: &Geometry, bytes: &[u8], values: &mut Vec<u64>) -> Option<()> {
     let mut cursor = Cursor(bytes);
     let (count, code) = (cursor.number().ok()?, cursor.0);
     let bits_from = |bit: u64| {
@@ -94,7 +94,7 @@ pub(super) fn decode(shape: &Shape, bytes: &[u8], values: &mut Vec<u64>) -> Opti
         bit += u64::from(bits_from(bit)?.trailing_zeros());
         let gap = (bit - start).checked_mul(1 << low_bits)? | bits_from(bit + 1)? & mask(low_bits);
         bit += u64::from(1 + low_bits);
-        let value = gap.checked_add(least).filter(|&value| value < shape.values())?;
+        let value = gap.checked_add(least).filter(|&value| value < geometry.values())?;
         values.push(value);
         least = value + 1;
     }
@@ -109,7 +109,7 @@ mod tests {
 
     #[test]
     fn gaps_of_every_size_come_back() {
-        let shape = Shape::checked(Space::Coarse, 56, 34, 0, MAX_SLOTS).unwrap();
+        let geometry = Geometry::checked(Space::Coarse, 56, 34, 0, MAX_SLOTS).unwrap();
         for seed in 0..3000 {
             let draw = |index: u64, range: u64| noise(seed << 20 | index) % range;
             // Mostly small gaps, and now and then one that dwarfs the rest of its group.
@@ -121,7 +121,7 @@ mod tests {
             let (mut bytes, mut decoded) = (Vec::new(), Vec::new());
             encode(&values, &mut bytes);
             bytes.extend([0xFF; 8]);
-            decode(&shape, &bytes, &mut decoded).unwrap();
+            decode(&geometry, &bytes, &mut decoded).unwrap();
             assert_eq!(decoded, values);
         }
     }

@@ -45,7 +45,7 @@ impl SegmentTable {
     pub(super) fn read(file: &StoredFile, header: &Header) -> Result<Self> {
         let whole = HEADER_LEN as u64..header.blocks_start();
         let pieces = file.fetch([whole.clone()])?;
-        let (slots, pages) = (u64::from(header.shape.slots), IdPages::of(header));
+        let (slots, pages) = (u64::from(header.geometry.slots), IdPages::of(header));
         let counts = pieces.get(if header.has_id_pages() { pages.end()..whole.end } else { whole })?;
         let mut cursor = Cursor(unseal(counts, header.file.id as u32)?);
         let mut table = Self::default();
@@ -86,11 +86,11 @@ impl<'a> IdPages<'a> {
 
     /// Where the counts of pairs start.
     pub fn end(&self) -> u64 {
-        self.offset_of(u64::from(self.header.shape.slots).div_ceil(IDS_PER_PAGE))
+        self.offset_of(u64::from(self.header.geometry.slots).div_ceil(IDS_PER_PAGE))
     }
 
     fn offset_of(&self, page: u64) -> u64 {
-        let ids = (page * IDS_PER_PAGE).min(self.header.shape.slots.into());
+        let ids = (page * IDS_PER_PAGE).min(self.header.geometry.slots.into());
         HEADER_LEN as u64 + if self.width == 0 { 0 } else { ids * self.width + page * CHECKSUM_LEN as u64 }
     }
 

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use super::geometry::Space;
 use super::header::{HEADER_LEN, Header, OFFSET_LEN};
 use super::read::Run;
-use super::shape::Space;
 use super::table::SegmentTable;
 use crate::catalog::file::{FileId, RUN_EXTENSION, StoredFile};
 use crate::catalog::folder::LocalFile;
@@ -53,17 +53,17 @@ impl Run {
     pub fn summary(&self) -> RunSummary {
         RunSummary {
             name: self.header.name(),
-            segments: self.header.shape.slots.into(),
+            segments: self.header.geometry.slots.into(),
             pairs: self.header.pairs,
-            prefix_bits: self.header.shape.prefix_bits,
+            prefix_bits: self.header.geometry.prefix_bits,
             size: self.file.len,
-            coarse: self.header.shape.space == Space::Coarse,
+            coarse: self.header.geometry.space == Space::Coarse,
         }
     }
 
     pub fn verify_checksums(&self) -> Result<()> {
         self.verify_all_but_blocks().map_err(|error| self.file.named(error))?;
-        self.visit_blocks(0..self.header.shape.blocks(), |_, _| Some(()))
+        self.visit_blocks(0..self.header.geometry.blocks(), |_, _| Some(()))
     }
 
     /// Also decodes every block. Returns the segment table, as the file has it now.

@@ -6,8 +6,8 @@ use std::sync::mpsc;
 use std::thread;
 
 use super::block::Encoder;
+use super::geometry::{Geometry, MAX_SLOTS, Space};
 use super::header::{Header, MAX_FILE_LEN, OFFSET_LEN};
-use super::shape::{MAX_SLOTS, Shape, Space};
 use super::table::SegmentTable;
 use crate::catalog::file::FileId;
 use crate::catalog::wire::{self, FORMAT_VERSION, damaged};
@@ -38,7 +38,7 @@ pub(in crate::catalog) trait Pairs: Sync {
 
 /// The values of a range of whole blocks.
 pub(in crate::catalog) struct Stripe {
-    shape: Shape,
+    geometry: Geometry,
     first_block: u64,
     blocks: Vec<Vec<u64>>,
     encoder: Encoder,
@@ -46,20 +46,20 @@ pub(in crate::catalog) struct Stripe {
 
 impl Stripe {
     pub fn hashes(&self) -> RangeInclusive<u64> {
-        let start = |block: u64| (u128::from(block) << (64 - self.shape.blocks().ilog2())) as u64;
+        let start = |block: u64| (u128::from(block) << (64 - self.geometry.blocks().ilog2())) as u64;
         start(self.first_block)..=start(self.first_block + self.blocks.len() as u64).wrapping_sub(1)
     }
 
     /// Takes hashes with their slots. A slot that the run does not have drops its pair.
     #[inline]
     pub fn extend(&mut self, mut pairs: impl Iterator<Item = (u64, u32)>) {
-        let (shape, first_block, blocks) = (self.shape, self.first_block, &mut self.blocks[..]);
+        let (geometry, first_block, blocks) = (self.geometry, self.first_block, &mut self.blocks[..]);
         let (mut places, mut values) = ([0; STAGED], [0; STAGED]);
         loop {
             let mut len = 0;
             for (hash, slot) in pairs.by_ref().take(STAGED) {
-                let (block, first) = shape.place(hash);
-                places[len] = if slot < shape.slots { block.wrapping_sub(first_block) } else { u64::MAX };
+                let (block, first) = geometry.place(hash);
+                places[len] = if slot < geometry.slots { block.wrapping_sub(first_block) } else { u64::MAX };
                 values[len] = first + u64::from(slot);
                 len += 1;
             }
@@ -81,7 +81,7 @@ impl Stripe {
     fn encode(&mut self, number: u64, header: &Header, pairs: &dyn Pairs) -> Result<Encoded> {
         self.first_block = number * self.blocks.len() as u64;
         // Blocks that a popular key swelled give their memory back.
-        let mean = (header.pairs / header.shape.blocks()) as usize;
+        let mean = (header.pairs / header.geometry.blocks()) as usize;
         let room = mean + 4 * mean.isqrt();
         for values in &mut self.blocks {
             values.clear();
@@ -92,10 +92,10 @@ impl Stripe {
         }
         pairs.fill(self)?;
         let mut out = Encoded::default();
-        out.bytes.reserve(self.blocks.len() * room * (self.shape.layout.low_bits as usize + 3) / 8);
+        out.bytes.reserve(self.blocks.len() * room * (self.geometry.layout.low_bits as usize + 3) / 8);
         for (values, number) in self.blocks.iter().zip(self.first_block..) {
             let start = out.bytes.len();
-            self.encoder.encode(&self.shape, values, &mut out.bytes);
+            self.encoder.encode(&self.geometry, values, &mut out.bytes);
             wire::seal(&mut out.bytes, start, header.file.seed(number));
             out.block_ends.push(out.bytes.len());
             out.pairs += values.len() as u64;
@@ -120,14 +120,14 @@ pub(in crate::catalog) struct Writer {
 impl Writer {
     pub fn new(file: FileId, space: Space, prefix_bits: u32, table: SegmentTable) -> Result<Self> {
         let pairs = table.pairs.iter().sum();
-        let shape = u32::try_from(table.ids.len())
+        let geometry = u32::try_from(table.ids.len())
             .ok()
-            .and_then(|slots| Shape::for_pairs(space, prefix_bits, slots, pairs))
+            .and_then(|slots| Geometry::for_pairs(space, prefix_bits, slots, pairs))
             .ok_or_else(|| Error::Limit(format!("a catalog holds {MAX_SLOTS} segments")))?;
         let (first_segment, last_segment) = (table.ids[0], table.ids[table.ids.len() - 1]);
         let table = table.encode(file);
         let (version, table_len) = (FORMAT_VERSION, table.len() as u64);
-        let header = Header { version, file, shape, pairs, first_segment, last_segment, table_len };
+        let header = Header { version, file, geometry, pairs, first_segment, last_segment, table_len };
         Ok(Self { header, table })
     }
 
@@ -167,10 +167,10 @@ impl Writer {
         effort: Effort,
         take: &mut dyn FnMut(Encoded) -> Result<()>,
     ) -> Result<()> {
-        let (shape, (stripes, threads)) = (self.header.shape, self.plan(effort));
+        let (geometry, (stripes, threads)) = (self.header.geometry, self.plan(effort));
         let share = |thread: usize| {
-            let blocks = vec![Vec::new(); (shape.blocks() / stripes) as usize];
-            let mut stripe = Stripe { shape, first_block: 0, blocks, encoder: Encoder::default() };
+            let blocks = vec![Vec::new(); (geometry.blocks() / stripes) as usize];
+            let mut stripe = Stripe { geometry, first_block: 0, blocks, encoder: Encoder::default() };
             (thread as u64..stripes)
                 .step_by(threads)
                 .map(move |number| stripe.encode(number, &self.header, pairs))
@@ -197,7 +197,8 @@ impl Writer {
         let pairs = self.header.pairs;
         let at_once = (effort.memory / BYTES_PER_PAIR) as u64;
         let cheap = pairs.div_ceil(CACHED_STRIPE).min(CHEAP_STRIPES);
-        let stripes = cheap.max(pairs.div_ceil(at_once)).next_power_of_two().min(self.header.shape.blocks());
+        let stripes =
+            cheap.max(pairs.div_ceil(at_once)).next_power_of_two().min(self.header.geometry.blocks());
         let fitting = at_once / pairs.div_ceil(stripes).max(1);
         (stripes, fitting.min(stripes).clamp(1, effort.threads as u64) as usize)
     }

@@ -139,7 +139,7 @@ impl Committer {
             let run = Run::open(&*self.origin.storage, entry.header, entry.file_len)?;
             members.push((entry, Arc::new(run)));
         }
-        members.sort_by_key(|(entry, _)| (entry.header.file.generation, entry.header.shape.prefix_bits));
+        members.sort_by_key(|(entry, _)| (entry.header.file.generation, entry.header.geometry.prefix_bits));
         Ok(members)
     }
 

@@ -95,7 +95,8 @@ impl Draft {
 
     /// Divides what the segments leave of the budget between the spaces that have new pairs.
     fn share_memory(&mut self) -> Result<()> {
-        let old = self.spaces.iter().flat_map(|draft| &draft.members).map(|old| old.entry.header.shape.slots);
+        let old =
+            self.spaces.iter().flat_map(|draft| &draft.members).map(|old| old.entry.header.geometry.slots);
         let new = self.spaces.iter().map(|draft| draft.next_slot);
         let in_use = new.clone().filter(|&count| count > 0).count();
         let memory = self.budget.pending(old.chain(new).map(u64::from).sum(), in_use);

@@ -35,7 +35,7 @@ pub(super) fn plan(draft: &SpaceDraft, new_bits: u32, compact: bool) -> (Vec<&Me
         classes.entry(added.prefix_bits.map_or(new_bits, u32::from)).or_default().0 += added.pairs + 1;
     }
     for member in draft.members.iter().filter(|member| member.entry.live_segments() > 0) {
-        classes.entry(member.entry.header.shape.prefix_bits).or_default().1.push(member);
+        classes.entry(member.entry.header.geometry.prefix_bits).or_default().1.push(member);
     }
     let (mut kept, mut groups) = (Vec::new(), Vec::new());
     for (prefix_bits, (mut smaller, mut members)) in classes {
@@ -43,7 +43,7 @@ pub(super) fn plan(draft: &SpaceDraft, new_bits: u32, compact: bool) -> (Vec<&Me
         let with_added = smaller > 0;
         let mut merged = 0;
         for (index, member) in members.iter().enumerate() {
-            let stored = member.entry.header.pairs + u64::from(member.entry.header.shape.slots);
+            let stored = member.entry.header.pairs + u64::from(member.entry.header.geometry.slots);
             let removed = stored - weight(member);
             if member.foreign
                 || weight(member) <= GROWTH * smaller
@@ -82,7 +82,7 @@ impl<'a> Group<'a> {
             return Err(damaged(format!("the catalog has segment {} twice", ids[0])));
         }
         table.pairs.resize(table.ids.len(), 0);
-        let slots = self.members.iter().map(|member| member.entry.header.shape.slots);
+        let slots = self.members.iter().map(|member| member.entry.header.geometry.slots);
         let slots = slots.chain(self.with_added.then_some(draft.next_slot));
         let mut maps: Vec<_> = slots.map(|count| vec![DROPPED; count as usize]).collect();
         self.for_each_segment(draft, |id, pairs, input, slot| {

@@ -1,6 +1,6 @@
 //! Binary fuse filters (Graf and Lemire): a key has one slot in each of three consecutive segments.
 
-use super::Shape;
+use super::Placement;
 use crate::key::mix::scale;
 
 #[derive(Clone, Copy)]
@@ -13,7 +13,7 @@ pub(crate) struct Fuse {
 
 // SAFETY: the first position is below `starts`, and the xors keep the others in the next two segments.
 #[allow(unsafe_code, reason = "kernel")]
-unsafe impl Shape for Fuse {
+unsafe impl Placement for Fuse {
     const NAME: &str = "fuse";
     const WIDTHS: &[u32] = &[8, 16, 32];
     const SLOTS_PER_KEY: f64 = 1.125;

@@ -1,5 +1,5 @@
 //! What binary fuse and xor filters share. A key picks three slots, whose values xor to its fingerprint.
-//! The two kinds differ only in their [`Shape`].
+//! The two kinds differ only in their [`Placement`].
 
 mod fuse;
 mod peel;
@@ -29,7 +29,7 @@ const MAX_ATTEMPTS: u32 = 100;
 /// # Safety
 /// `positions` must be three different numbers below `slots`, for every hash, and `ORDERED` must hold.
 #[allow(unsafe_code, reason = "kernels index by position unchecked")]
-pub(crate) unsafe trait Shape: Copy + Send + Sync + 'static {
+pub(crate) unsafe trait Placement: Copy + Send + Sync + 'static {
     const NAME: &str;
     /// The fingerprint widths on offer, in bits, narrowest first.
     const WIDTHS: &[u32];
@@ -40,7 +40,7 @@ pub(crate) unsafe trait Shape: Copy + Send + Sync + 'static {
 
     /// Every attempt has the same number of slots.
     fn for_keys(keys: u64, attempt: u32) -> Self;
-    /// From the header's two numbers, if they make a shape of fewer than 2^32 slots.
+    /// From the header's two numbers, if they make a placement of fewer than 2^32 slots.
     fn from_fields(length: u32, count: u32) -> Option<Self>;
     fn fields(self) -> (u32, u32);
     fn slots(self) -> usize;
@@ -88,19 +88,19 @@ fn fingerprint(hash: u64) -> u64 {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Layout<S> {
-    pub shape: S,
+    pub placement: S,
     pub rehash: Rehash,
     pub bits: u32,
 }
 
-impl<S: Shape> Layout<S> {
+impl<S: Placement> Layout<S> {
     pub fn encode(&self) -> Geometry {
         let (mode, seed) = match self.rehash {
             Rehash::None => (0, 0),
             Rehash::Seeded(seed) => (1, seed),
             Rehash::Xorfilter(seed) => (2, seed),
         };
-        let (length, count) = self.shape.fields();
+        let (length, count) = self.placement.fields();
         record(&[(seed, 8), (length.into(), 4), (count.into(), 4), (self.bits.into(), 1), (mode, 1)])
     }
 
@@ -109,12 +109,13 @@ impl<S: Shape> Layout<S> {
         let [seed, length, count, bits, mode] =
             [fields.take(8), fields.take(4), fields.take(4), fields.take(1), fields.take(1)];
         let rehash = *[Rehash::None, Rehash::Seeded(seed), Rehash::Xorfilter(seed)].get(mode as usize)?;
-        let layout = Self { shape: S::from_fields(length as u32, count as u32)?, rehash, bits: bits as u32 };
+        let layout =
+            Self { placement: S::from_fields(length as u32, count as u32)?, rehash, bits: bits as u32 };
         (S::WIDTHS.contains(&layout.bits) && layout.payload_len() == payload_len as u64).then_some(layout)
     }
 
     fn payload_len(&self) -> u64 {
-        self.shape.slots() as u64 * u64::from(self.bits / 8)
+        self.placement.slots() as u64 * u64::from(self.bits / 8)
     }
 }
 
@@ -124,7 +125,7 @@ fn rate_of(bits: u32) -> f64 {
 
 pub(super) struct Peeled<S>(pub PhantomData<S>);
 
-impl<S: Shape> Peeled<S> {
+impl<S: Placement> Peeled<S> {
     fn width(sizing: Sizing) -> Option<u32> {
         let mut widths = S::WIDTHS.iter().copied();
         match sizing {
@@ -136,11 +137,11 @@ impl<S: Shape> Peeled<S> {
     fn layout(sizing: Sizing, keys: u64, attempt: u32) -> Layout<S> {
         let rehash = if attempt == 0 { Rehash::None } else { Rehash::Seeded(mix::noise(attempt.into())) };
         let bits = Self::width(sizing).expect("a policy's size has been checked");
-        Layout { shape: S::for_keys(keys, attempt), rehash, bits }
+        Layout { placement: S::for_keys(keys, attempt), rehash, bits }
     }
 }
 
-impl<S: Shape> Algorithm for Peeled<S> {
+impl<S: Placement> Algorithm for Peeled<S> {
     fn check(&self, sizing: Sizing) -> Result<()> {
         let (name, narrowest, widest) = (S::NAME, S::WIDTHS[0], S::WIDTHS[S::WIDTHS.len() - 1]);
         Self::width(sizing).map(drop).ok_or_else(|| {
@@ -192,7 +193,7 @@ impl<S: Shape> Algorithm for Peeled<S> {
     }
 }
 
-pub(super) fn open<S: Shape>(stored: Stored<'_>, kernel: Kernel) -> Result<AnyReader<'_>> {
+pub(super) fn open<S: Placement>(stored: Stored<'_>, kernel: Kernel) -> Result<AnyReader<'_>> {
     let Stored { keys, geometry, payload } = stored;
     if keys == 0 && payload.is_empty() && *geometry == Geometry::default() {
         return Ok(AnyReader::new(Empty, kernel));
@@ -221,7 +222,7 @@ mod tests {
         let pairs = (0..MAX_ATTEMPTS).flat_map(|attempt| {
             let layout = Peeled::<Xor>::layout(policy.sizing(), keys, attempt);
             let (mut seen, mut hashes) = (HashMap::new(), (u64::from(attempt) << 32..).map(mix::noise));
-            let slots = |hash| layout.shape.positions(layout.rehash.apply(hash));
+            let slots = |hash| layout.placement.positions(layout.rehash.apply(hash));
             hashes.find_map(|hash| Some([seen.insert(slots(hash), hash)?, hash])).unwrap()
         });
         let hashes: Vec<_> = pairs.map(KeyHash::from_xxh64).collect();
@@ -232,7 +233,7 @@ mod tests {
         assert!(matches!(outcome, Err(Error::BuildFailed { attempts: MAX_ATTEMPTS })), "{outcome:?}");
         assert_eq!((&buffer[..], builder.len()), (&b"data"[..], hashes.len()));
 
-        // More keys give another shape, in which the pairs no longer meet.
+        // More keys give another placement, in which the pairs no longer meet.
         builder.extend((0..50).map(|index| KeyHash::from_xxh64(mix::noise(!index))));
         builder.finish().unwrap().verify_hashes(hashes).unwrap();
     }

@@ -1,13 +1,13 @@
 //! Peeling: remove a key that is alone in some slot until none is left, then give values in reverse.
 //!
-//! Where a shape is ordered, keys are added a part at a time and peeled right behind, so the work stays
+//! Where a placement is ordered, keys are added a part at a time and peeled right behind, so the work stays
 //! in the cache. No step branches on data.
 #![allow(unsafe_code, reason = "kernel")]
 
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use super::{Layout, Rehash, Shape, fingerprint};
+use super::{Layout, Placement, Rehash, fingerprint};
 use crate::error::Result;
 use crate::kernel::{Lanes, Task, for_each_hoisted, prefetch};
 use crate::key::mix::scale;
@@ -62,10 +62,10 @@ impl<C: Cell> OwnScratch for Peeler<C> {
 
 impl<C: Cell> Peeler<C> {
     /// Writes the payload if every key can be peeled, and says whether it did.
-    pub fn attempt<S: Shape>(job: &mut Job<'_, '_>, layout: Layout<S>) -> Result<bool> {
+    pub fn attempt<S: Placement>(job: &mut Job<'_, '_>, layout: Layout<S>) -> Result<bool> {
         let (hashes, (partition, peeler)) = (&mut job.hashes[..], job.scratch.parts::<Self>());
         assert!(hashes.len() as u64 <= C::MAX_KEYS);
-        let slots = layout.shape.slots();
+        let slots = layout.placement.slots();
         zeroed(&mut peeler.cells, slots)?;
         // A slot joins the order at most once, and one more place takes the writes that are not kept.
         zeroed(&mut peeler.order, slots + 1)?;
@@ -109,13 +109,13 @@ struct Attempt<'a, S, C> {
     parts: usize,
 }
 
-impl<S: Shape, C: Cell> Task for Attempt<'_, S, C> {
+impl<S: Placement, C: Cell> Task for Attempt<'_, S, C> {
     type Output = bool;
 
     #[inline(always)]
     fn run<L: Lanes>(self, _lanes: L) -> bool {
         let Self { mut graph, partition, parts } = self;
-        let shape = graph.layout.shape;
+        let placement = graph.layout.placement;
         for part in 0..parts {
             for run in partition.runs(part) {
                 if !graph.add(run) {
@@ -124,7 +124,7 @@ impl<S: Shape, C: Cell> Task for Attempt<'_, S, C> {
             }
             // No key of a later part touches a slot below the first position of that part's least hash.
             let next_hash = u64::try_from(((part as u128 + 1) << 64) / parts as u128);
-            graph.peel_below(next_hash.map_or(shape.slots(), |hash| shape.positions(hash)[0]));
+            graph.peel_below(next_hash.map_or(placement.slots(), |hash| placement.positions(hash)[0]));
         }
         let solved = graph.peeled == graph.hashes.len();
         if solved {
@@ -134,7 +134,7 @@ impl<S: Shape, C: Cell> Task for Attempt<'_, S, C> {
     }
 }
 
-/// `cells` has an element for each of the shape's slots.
+/// `cells` has an element for each of the placement's slots.
 struct Graph<'a, S, C> {
     layout: Layout<S>,
     hashes: &'a [u64],
@@ -145,18 +145,18 @@ struct Graph<'a, S, C> {
     complete: usize,
 }
 
-impl<S: Shape, C: Cell> Graph<'_, S, C> {
+impl<S: Placement, C: Cell> Graph<'_, S, C> {
     /// Fails if a slot is crowded.
     #[inline(always)]
     fn add(&mut self, indices: Range<usize>) -> bool {
-        let (Layout { shape, rehash, .. }, cells) = (self.layout, &mut *self.cells);
+        let (Layout { placement, rehash, .. }, cells) = (self.layout, &mut *self.cells);
         let (mut key, mut seen) = ((indices.start as u64) << COUNT_BITS | 1, 0);
         for_each_hoisted(
             &self.hashes[indices],
             #[inline(always)]
             |_, hash| {
-                for slot in shape.positions(rehash.apply(hash)) {
-                    // SAFETY: a shape's positions are below its slots.
+                for slot in placement.positions(rehash.apply(hash)) {
+                    // SAFETY: a placement's positions are below its slots.
                     let cell = unsafe { cells.get_unchecked_mut(slot) };
                     *cell = C::truncated((*cell).into().wrapping_add(key));
                     seen |= (*cell).into();
@@ -180,7 +180,7 @@ impl<S: Shape, C: Cell> Graph<'_, S, C> {
             hashes.iter_mut().for_each(|hash| *hash = self.layout.rehash.apply(*hash));
         }
         if !S::ORDERED {
-            let slots = hashes.iter().flat_map(|&hash| self.layout.shape.positions(hash));
+            let slots = hashes.iter().flat_map(|&hash| self.layout.placement.positions(hash));
             slots.for_each(|slot| prefetch(self.cells, slot));
         }
         hashes
@@ -202,9 +202,9 @@ impl<S: Shape, C: Cell> Graph<'_, S, C> {
         while next < end {
             let slots = &self.order[next..end.min(next + BATCH)];
             let (hashes, len) = (self.look_up(slots, &mut hashes), slots.len().min(BATCH));
-            let (shape, cells) = (self.layout.shape, &mut *self.cells);
+            let (placement, cells) = (self.layout.placement, &mut *self.cells);
             for ((&hash, &own), others) in hashes.iter().zip(slots).zip(&mut others) {
-                let [a, b, c] = shape.positions(hash).map(|slot| slot as u32);
+                let [a, b, c] = placement.positions(hash).map(|slot| slot as u32);
                 let [one, other] = [a, b].map(|slot| u64::from(select_unpredictable(slot == own, c, slot)));
                 *others = one | other << 32;
             }
@@ -212,7 +212,7 @@ impl<S: Shape, C: Cell> Graph<'_, S, C> {
                 &others[..len],
                 #[inline(always)]
                 |index, others| {
-                    // SAFETY: `order` holds only slots, and a shape's positions are below its slots.
+                    // SAFETY: `order` holds only slots, and a placement's positions are below its slots.
                     unsafe {
                         let own = *slots.get_unchecked(index);
                         // If the key has gone through another slot meanwhile, this is 0 and changes nothing.
@@ -248,11 +248,11 @@ impl<S: Shape, C: Cell> Graph<'_, S, C> {
         let mut hashes = [0; BATCH];
         for slots in self.order[..self.peeled].rchunks(BATCH) {
             for (&hash, &own) in self.look_up(slots, &mut hashes).iter().zip(slots).rev() {
-                // SAFETY: `order` holds only slots, and a shape's positions are below its slots.
+                // SAFETY: `order` holds only slots, and a placement's positions are below its slots.
                 unsafe {
                     let [a, b, c] = self
                         .layout
-                        .shape
+                        .placement
                         .positions(hash)
                         .map(|slot| (*self.cells.get_unchecked(slot)).into());
                     // One of the three is this slot, which still holds its key.
@@ -298,7 +298,7 @@ mod tests {
         let out = &mut BlockWriter::new(Destination::Append(&mut block), None);
         let (scratch, kernel) = (&mut Scratch::default(), Kernel::default());
         let mut job = Job { hashes: &mut hashes, scratch, out, kernel, threads: 1 };
-        let layout = Layout { shape: Fuse::for_keys(keys, 0), rehash: Rehash::Seeded(7), bits: 32 };
+        let layout = Layout { placement: Fuse::for_keys(keys, 0), rehash: Rehash::Seeded(7), bits: 32 };
         assert!(Peeler::<C>::attempt(&mut job, layout).unwrap());
         block
     }

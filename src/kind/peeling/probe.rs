@@ -1,7 +1,7 @@
 //! The one probe of fuse and xor filters, built or imported.
 #![allow(unsafe_code, reason = "kernel")]
 
-use super::{Layout, Shape, fingerprint, rate_of};
+use super::{Layout, Placement, fingerprint, rate_of};
 use crate::kernel::{Lanes, prefetch};
 use crate::reader::Probe;
 
@@ -11,23 +11,23 @@ pub(super) struct Fingerprints<'a, S, const BYTES: usize> {
     slots: &'a [[u8; BYTES]],
 }
 
-impl<'a, S: Shape, const BYTES: usize> Fingerprints<'a, S, BYTES> {
+impl<'a, S: Placement, const BYTES: usize> Fingerprints<'a, S, BYTES> {
     pub fn new(layout: Layout<S>, payload: &'a [u8]) -> Self {
         let slots = payload.as_chunks().0;
-        assert_eq!(slots.len(), layout.shape.slots());
+        assert_eq!(slots.len(), layout.placement.slots());
         Self { layout, slots }
     }
 }
 
 // SAFETY: it is plain data.
-unsafe impl<S: Shape, const BYTES: usize> Probe for Fingerprints<'_, S, BYTES> {
+unsafe impl<S: Placement, const BYTES: usize> Probe for Fingerprints<'_, S, BYTES> {
     /// Three slots and a fingerprint.
     type Place = [u32; 4];
 
     #[inline(always)]
     fn locate(&self, hash: u64) -> [u32; 4] {
         let hash = self.layout.rehash.apply(hash);
-        let [a, b, c] = self.layout.shape.positions(hash);
+        let [a, b, c] = self.layout.placement.positions(hash);
         [a as u32, b as u32, c as u32, fingerprint(hash) as u32]
     }
 
@@ -42,7 +42,7 @@ unsafe impl<S: Shape, const BYTES: usize> Probe for Fingerprints<'_, S, BYTES> {
     unsafe fn test<L: Lanes>(&self, _lanes: L, [a, b, c, mut sum]: [u32; 4], _hash: u64) -> bool {
         for slot in [a, b, c] {
             let mut word = [0; 4];
-            // SAFETY: a shape's positions are below its slots, and `new` checked that all are here.
+            // SAFETY: a placement's positions are below its slots, and `new` checked that all are here.
             word[..BYTES].copy_from_slice(unsafe { self.slots.get_unchecked(slot as usize) });
             sum ^= u32::from_le_bytes(word);
         }

@@ -1,6 +1,6 @@
 //! Xor filters (Graf and Lemire): a key has one slot in each third of the array.
 
-use super::Shape;
+use super::Placement;
 use crate::key::mix::scale;
 
 #[derive(Clone, Copy)]
@@ -10,7 +10,7 @@ pub(crate) struct Xor {
 
 // SAFETY: each position is scaled into its own third.
 #[allow(unsafe_code, reason = "kernel")]
-unsafe impl Shape for Xor {
+unsafe impl Placement for Xor {
     const NAME: &str = "xor";
     const WIDTHS: &[u32] = &[8, 16];
     const SLOTS_PER_KEY: f64 = 1.23;

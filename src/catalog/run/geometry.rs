@@ -25,7 +25,7 @@ impl Space {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::catalog) struct Shape {
+pub(in crate::catalog) struct Geometry {
     pub space: Space,
     /// The top bits of a hash that are kept.
     pub prefix_bits: u32,
@@ -38,7 +38,7 @@ pub(in crate::catalog) struct Shape {
     pair_reciprocal: u64,
 }
 
-impl Shape {
+impl Geometry {
     pub fn for_pairs(space: Space, prefix_bits: u32, slots: u32, pairs: u64) -> Option<Self> {
         let least_mean = if space == Space::Main { LEAST_MEAN_PAIRS } else { LEAST_MEAN_COARSE_PAIRS };
         let wanted = (pairs / least_mean).max(1).ilog2();
