@@ -113,7 +113,9 @@ fn a_file_may_be_narrowed_to_anothers_type_and_its_nulls_to_zero() {
         &[vec![ints([70_040])], vec![ints([70_100])], vec![vec![Null]]],
     );
     lake.index(&["x"]);
-    expect(&lake, &[("x = 7", "finer:0"), ("x = 7.004", "finer:0"), ("x = 0", "finer:2"), ("x = 2", "")]);
+    expect(&lake, &[("x = 7", "finer:0"), ("x = 0", "finer:2"), ("x = 2", "")]);
+    // DuckDB 1 rounds a constant to the coarser type, so the cents on each side of it are looked up too.
+    expect(&lake, &[("x = 7.004", "finer:0,1"), ("x = 7.024", "")]);
 }
 
 #[test]

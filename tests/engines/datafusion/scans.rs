@@ -119,6 +119,8 @@ async fn a_joins_keys_skip_row_groups() {
     let lake = lake();
     let partitioned = SessionConfig::new()
         .with_target_partitions(4)
+        // Repartitioning gives each key a whole batch's buffer, which counts against this limit on a list.
+        .set_usize("datafusion.optimizer.hash_join_inlist_pushdown_max_size", 1 << 20)
         .set_usize("datafusion.optimizer.hash_join_single_partition_threshold", 0)
         .set_usize("datafusion.optimizer.hash_join_single_partition_threshold_rows", 0);
     for config in [SessionConfig::new().with_target_partitions(1), SessionConfig::new(), partitioned] {
