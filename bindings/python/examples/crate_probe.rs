@@ -16,17 +16,19 @@ fn main() -> Result<(), Box<dyn Error>> {
         return Err("usage: crate_probe FILTER KEYS WIDTH".into());
     };
     let (filter, keys, width) = (Filter::load(filter)?, fs::read(keys)?, width.parse()?);
-    let (mut least, mut answers) = (f64::MAX, Vec::new());
+    let (mut least, mut answers) = (f64::MAX, vec![false; keys.len() / if width == 0 { 8 } else { width }]);
     for _ in 0..ROUNDS {
-        answers.clear();
-        let start = Instant::now();
-        let keep = |maybe| answers.push(maybe);
+        let (start, slots) = (Instant::now(), &mut answers[..]);
+        let keep = move |at: usize, maybe| {
+            slots[at] = maybe;
+            at + 1
+        };
         match width {
             0 => filter
                 .may_contain_each(keys.as_chunks().0.iter().map(|&key| u64::from_le_bytes(key)))
-                .for_each(keep),
-            _ => filter.may_contain_each(keys.chunks_exact(width)).for_each(keep),
-        }
+                .fold(0, keep),
+            _ => filter.may_contain_each(keys.chunks_exact(width)).fold(0, keep),
+        };
         least = least.min(start.elapsed().as_secs_f64());
     }
     println!("{least} {}", answers.iter().filter(|&&maybe| maybe).count());

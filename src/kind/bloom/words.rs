@@ -92,12 +92,23 @@ impl Shape {
 
     #[inline(always)]
     fn all_set(&self, words: &(impl Words + ?Sized), mut sequence: Sequence) -> bool {
-        let mut next_are_set =
-            |count| (0..count).fold(1, |all, _| all & words.bit(sequence.next(self.shard_bits))) != 0;
+        let sequence = &mut sequence;
         match self.hashes.checked_sub(LEAD) {
-            Some(rest) => next_are_set(LEAD) && next_are_set(rest),
-            None => next_are_set(self.hashes),
+            Some(rest) => {
+                self.next_are_set(words, sequence, LEAD) && self.next_are_set(words, sequence, rest)
+            }
+            None => self.next_are_set(words, sequence, self.hashes),
         }
+    }
+
+    /// This is a plain loop because a large caller may leave `fold` out of line, and then `LEAD` is not unrolled.
+    #[inline(always)]
+    fn next_are_set(&self, words: &(impl Words + ?Sized), sequence: &mut Sequence, count: u32) -> bool {
+        let mut all = 1;
+        for _ in 0..count {
+            all &= words.bit(sequence.next(self.shard_bits));
+        }
+        all != 0
     }
 
     /// Sets the answer of each hash that may be present, and leaves the others as they are.

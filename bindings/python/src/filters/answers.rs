@@ -18,17 +18,32 @@ pub struct Answers {
     nulls: Option<NullBuffer>,
 }
 
-/// Asks about each chunk of `keys`, and returns a column of their kind. `ask` appends an answer for each key
+/// Room for a chunk's answers, all of which start as "maybe".
+pub struct Slots<'a>(&'a mut [u8]);
+
+impl Slots<'_> {
+    /// `fold` takes a filter's answers a batch at a time, and keeps the position in a register.
+    #[inline]
+    pub fn fill(&mut self, answers: impl Iterator<Item = bool>) {
+        let slots = &mut *self.0;
+        answers.fold(0, |at, maybe| {
+            slots[at] = maybe.into();
+            at + 1
+        });
+    }
+}
+
+/// Asks about each chunk of `keys`, and returns a column of their kind. `ask` gives an answer for each key
 /// that is not null.
 pub fn answer<'py>(
     keys: &Bound<'py, PyAny>,
-    mut ask: impl FnMut(&dyn Array, &mut Vec<u8>) -> PyResult<()>,
+    mut ask: impl FnMut(&dyn Array, Slots<'_>) -> PyResult<()>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (mut answers, mut nulls) = (Vec::new(), NullBufferBuilder::new(0));
     for_each_chunk(keys, |chunk| {
         let start = answers.len();
-        answers.reserve(chunk.len());
-        ask(chunk, &mut answers)?;
+        answers.resize(start + chunk.len(), 1);
+        ask(chunk, Slots(&mut answers[start..]))?;
         match chunk.logical_nulls().filter(|own| own.null_count() > 0) {
             None => nulls.append_n_non_nulls(chunk.len()),
             Some(own) => {

@@ -8,7 +8,7 @@ use pyo3::types::{PyBytes, PyType};
 use segfilter::scheme::{Dynamic, SchemeId};
 use segfilter::{Builder, Policy};
 
-use super::answers::answer;
+use super::answers::{Slots, answer};
 use super::chunks::for_each_chunk;
 use super::keys::{Key, Visitor, mismatch, visit};
 use crate::errors::OrRaise;
@@ -163,14 +163,14 @@ impl Visitor for Collector {
 
 struct Prober<'a> {
     filter: &'a Filter,
-    answers: &'a mut Vec<u8>,
+    answers: Slots<'a>,
 }
 
 impl Prober<'_> {
     fn probe(&mut self, given: SchemeId, keys: impl Iterator<Item: segfilter::Query>) -> PyResult<()> {
         match self.filter.may_hold(given)? {
-            true => self.filter.0.may_contain_each(keys).for_each(|maybe| self.answers.push(maybe.into())),
-            false => self.answers.extend(keys.map(|_| 0)),
+            true => self.answers.fill(self.filter.0.may_contain_each(keys)),
+            false => self.answers.fill(keys.map(|_| false)),
         }
         Ok(())
     }

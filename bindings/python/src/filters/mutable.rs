@@ -11,7 +11,7 @@ use pyo3::types::{PyBytes, PyType};
 use segfilter::mutable;
 use segfilter::scheme::{Bytes, Integers, SchemeId};
 
-use super::answers::answer;
+use super::answers::{Slots, answer};
 use super::chunks::for_each_chunk;
 use super::filter::Filter;
 use super::keys::{Key, Visitor, mismatch, visit};
@@ -64,8 +64,8 @@ impl<B, I> Typed<B, I> {
 /// Adds the keys that it visits.
 struct Adder<'a, T>(&'a mut T);
 
-/// Appends an answer for each key that it visits.
-struct Prober<'a, T>(&'a T, &'a mut Vec<u8>);
+/// Gives an answer for each key that it visits.
+struct Prober<'a, T>(&'a T, Slots<'a>);
 
 /// Defines a class over `mutable::$name`. `$like` makes an empty filter with the parameters of `$model`.
 macro_rules! mutable_filter {
@@ -133,16 +133,16 @@ macro_rules! mutable_filter {
         impl Visitor for Prober<'_, $typed> {
             fn bytes<'a>(&mut self, keys: impl Iterator<Item = &'a [u8]>) -> PyResult<()> {
                 match self.0 {
-                    Typed::Bytes(inner) => Ok(inner.may_contain_each(keys).for_each(|maybe| self.1.push(maybe.into()))),
-                    Typed::Empty(_) => Ok(self.1.extend(keys.map(|_| 0))),
+                    Typed::Bytes(inner) => Ok(self.1.fill(inner.may_contain_each(keys))),
+                    Typed::Empty(_) => Ok(self.1.fill(keys.map(|_| false))),
                     other => Err(other.refuse(SchemeId::Bytes)),
                 }
             }
 
             fn integers(&mut self, keys: impl Iterator<Item = u64>) -> PyResult<()> {
                 match self.0 {
-                    Typed::Integers(inner) => Ok(inner.may_contain_each(keys).for_each(|maybe| self.1.push(maybe.into()))),
-                    Typed::Empty(_) => Ok(self.1.extend(keys.map(|_| 0))),
+                    Typed::Integers(inner) => Ok(self.1.fill(inner.may_contain_each(keys))),
+                    Typed::Empty(_) => Ok(self.1.fill(keys.map(|_| false))),
                     other => Err(other.refuse(SchemeId::Integers)),
                 }
             }
