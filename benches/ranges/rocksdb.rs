@@ -79,7 +79,7 @@ fn scans(path: &Path, readings: &Readings, name: &str, cache_bytes: usize, speed
             assert_eq!(scans.iter().map(rows_of).sum::<usize>(), rows)
         };
         let times = race(
-            7,
+            21,
             &mut [&mut || run(&|scan| stock_rows(&db, scan)), &mut || run(&|scan| our_rows(&scanner, scan))],
         );
         let [stock, ours] = [times[0], times[1]].map(|time| time / count as f64 / 1000.0);
@@ -100,7 +100,7 @@ fn scans(path: &Path, readings: &Readings, name: &str, cache_bytes: usize, speed
 fn writes(name: &str, value_len: usize, compression: Option<DBCompressionType>) -> [f64; 2] {
     const RUN_KEYS: usize = 50_000;
     let (readings, mut times) = (Readings::new(RUN_KEYS), <[[Vec<f64>; 2]; 2]>::default());
-    for round in 0..7 {
+    for round in 0..21 {
         let databases = [false, true].map(|has_range_filters| {
             let (folder, mut options) = (tempfile::tempdir().unwrap(), options(8 << 20, has_range_filters));
             compression.into_iter().for_each(|compression| options.set_compression_type(compression));
