@@ -90,3 +90,16 @@ fn keys_that_cannot_be_told_apart_leave_only_their_bounds() {
     filter.verify_keys(&keys).unwrap();
     assert!(!filter.may_contain_range(..[0x7F]));
 }
+
+#[test]
+fn more_bits_filter_better_where_keys_could_be_split_at_several_fields() {
+    let key = |pick: u64| {
+        let [device, month, day, hour, minute, second] =
+            [(0, 500), (12, 12), (20, 28), (30, 24), (40, 60), (50, 60)]
+                .map(|(shift, count)| (pick >> shift) % count);
+        format!("dev-{device}|2026-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}Z")
+    };
+    let keys: Vec<_> = random(1).take(KEYS).map(key).collect();
+    let rates = [10.0, 12.0, 14.0, 16.0].map(|bits| build(bits, &keys).measured_rate());
+    assert!(rates.is_sorted_by(|fewer, more| fewer / 2.0 > *more), "{rates:?}");
+}

@@ -10,6 +10,9 @@ const LEAST_GROUP_LEN: usize = 2;
 const AMPLE_BITS: usize = 10;
 /// Groups that pass less than one key in this many end the search, since the other ways take long to try.
 const GOOD_ENOUGH: usize = 32;
+/// Groups that take more than one part in this many of the room do not end it. Fewer groups would leave
+/// more for cells, and each bit a key halves the false positives.
+const GROUPS_SHARE: usize = 3;
 
 #[derive(Default)]
 pub(super) struct Planner {
@@ -75,7 +78,7 @@ impl Planner {
         }
     }
 
-    /// Whether the tails are spread so evenly that there is no need to try other splits.
+    /// Whether it did so well that there is no need to try other splits.
     #[inline(always)]
     fn try_split(
         &mut self,
@@ -92,6 +95,7 @@ impl Planner {
         if 8 * self.trial.groups.len() + AMPLE_BITS * self.rows.len() > 8 * room {
             grouping.write(0, &weights, &mut self.trial);
         }
+        let is_lean = self.trial.groups.len() <= room / GROUPS_SHARE;
         let room = room.checked_sub(self.trial.groups.len())?;
         for group in &grouping.groups {
             for index in group.first..group.first + group.count {
@@ -99,7 +103,9 @@ impl Planner {
             }
         }
         self.trial.spread_rows(&mut self.rows, &weights, room)?;
-        Some(self.judge() && self.best.is_even(room) && self.best.passed <= self.rows.len() / GOOD_ENOUGH)
+        let is_good =
+            self.judge() && self.best.is_even(room) && self.best.passed <= self.rows.len() / GOOD_ENOUGH;
+        Some(is_good && is_lean)
     }
 
     /// Stores as much of each key as fits, and no cells. That suits text with no fields.
