@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from datetime import date
 from functools import partial, reduce
-from threading import Event
+from threading import Event, Lock
 from typing import Any, TypeAlias, TypeVar
 
 import pyarrow as pa
@@ -20,6 +21,9 @@ from ._source import Candidate, View
 
 Mask: TypeAlias = Callable[[Any], Any]
 """Says of each row of a table whether to keep it. A null is a no."""
+
+# A mask is made for this much at once, since starting a query or hashing many keys outlasts a small row group.
+BYTES_A_BATCH = 32 << 20
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -41,27 +45,53 @@ def in_parallel(work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[
     return outcomes
 
 
-def read_rows(view: View, candidates: Sequence[Candidate], masks: Sequence[Mask]) -> Any:
-    """Filters each part as it is read, so that only matching rows pile up."""
-    is_over = Event()
+@dataclass
+class _Part:
+    """Some of a file's rows."""
 
-    def read(candidate: Candidate) -> list[Any]:
+    table: Any
+
+
+def read_rows(view: View, candidates: Sequence[Candidate], masks: Sequence[Mask]) -> Any:
+    """Filters the parts in batches as they are read, so that only matching rows pile up."""
+    is_over, lock = Event(), Lock()
+    waiting: list[_Part] = []
+    waiting_bytes = 0
+
+    def read(candidate: Candidate) -> list[_Part]:
+        nonlocal waiting, waiting_bytes
         parts = []
         for table in view.read(candidate):
             if is_over.is_set():
                 break
-            parts.append(reduce(lambda table, mask: _filtered(table, mask(table)), masks, table))
+            parts.append(_Part(table))
+            with lock:
+                waiting.append(parts[-1])
+                waiting_bytes += table.get_total_buffer_size()
+                if waiting_bytes < BYTES_A_BATCH:
+                    continue
+                batch, waiting, waiting_bytes = waiting, [], 0
+            _filter(batch, masks)
         return parts
 
     try:
-        parts = [part for parts in in_parallel(read, candidates) for part in parts if part.num_rows]
+        files = in_parallel(read, candidates)
     finally:
         is_over.set()
-    return pa.concat_tables(parts) if parts else pa.Table.from_batches([], view.schema)
+    _filter(waiting, masks)
+    tables = [part.table for parts in files for part in parts if part.table.num_rows]
+    return pa.concat_tables(tables) if tables else pa.Table.from_batches([], view.schema)
 
 
-def _filtered(table: Any, mask: Any) -> Any:
-    return table.filter(mask) if table.num_rows else table
+def _filter(parts: Sequence[_Part], masks: Sequence[Mask]) -> None:
+    for mask in masks:
+        parts = [part for part in parts if part.table.num_rows]
+        if not parts:
+            return
+        keep = mask(pa.concat_tables(part.table for part in parts))
+        for part in parts:
+            rows = part.table.num_rows
+            part.table, keep = part.table.filter(keep[:rows]), keep[rows:]
 
 
 def is_in(column: Column, values: Any) -> Mask:

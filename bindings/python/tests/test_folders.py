@@ -239,3 +239,15 @@ def test_a_url(s3):
         (url.startswith("s3://lake/a%20b/k=1/"), kept)
         for url, kept in index.scan("id = 2").row_groups.items()
     ] == [(True, [1])]
+
+
+@pytest.mark.parametrize("batch", [1, 5000, 1 << 30])
+def test_rows_keep_their_order_however_they_are_batched(tmp_path, monkeypatch, batch):
+    monkeypatch.setattr("segfilter._rows.BYTES_A_BATCH", batch)
+    for file in range(10):
+        write(
+            tmp_path / f"data/{file}.parquet", {"id": range(file * 500, file * 500 + 500)}, row_group_size=70
+        )
+    segfilter.index(tmp_path / "data", "id")
+    found = segfilter.scan(tmp_path / "data", "id % 3 = 0", keys={"id": range(0, 5000, 2)})
+    assert found.to_arrow()["id"].to_pylist() == list(range(0, 5000, 6))

@@ -14,6 +14,9 @@ use super::keys::{Key, Visitor, mismatch, visit};
 use crate::errors::OrRaise;
 use crate::long_call::long_call;
 
+/// So many keys build in under a millisecond, which is not worth a thread.
+const QUICK_BUILD_KEYS: usize = 1 << 16;
+
 /// An immutable filter of any kind. `key in filter` is False only if the key is absent.
 #[pyclass(frozen, module = "segfilter")]
 pub struct Filter(pub segfilter::Filter<'static>);
@@ -25,12 +28,18 @@ impl Filter {
     #[pyo3(signature = (keys, policy = None, *, segment = None))]
     fn build(keys: &Bound<'_, PyAny>, policy: Option<&str>, segment: Option<u64>) -> PyResult<Self> {
         let policy = policy.map_or_else(|| Ok(Policy::default()), str::parse).or_raise()?;
-        let mut collector = Collector { policy, builder: None };
-        for_each_chunk(keys, |chunk| keys.py().detach(|| visit(chunk, &mut collector)))?;
+        let (mut collector, mut count) = (Collector { policy, builder: None }, 0);
+        for_each_chunk(keys, |chunk| {
+            count += chunk.len();
+            keys.py().detach(|| visit(chunk, &mut collector))
+        })?;
         let mut builder = collector
             .builder
             .map_or_else(|| Builder::with_scheme(policy, SchemeId::Bytes), |(_, builder)| builder);
         segment.inspect(|&id| _ = builder.segment(id));
+        if count <= QUICK_BUILD_KEYS {
+            return keys.py().detach(|| builder.finish()).or_raise().map(Self);
+        }
         long_call(keys.py(), "building", move |_| builder.threads(0).finish()).map(Self)
     }
 
