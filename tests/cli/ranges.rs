@@ -43,6 +43,21 @@ fn questions_that_make_no_sense_are_errors() {
 }
 
 #[test]
+fn a_bound_that_may_not_be_what_it_seems_is_refused_unless_it_is_exact_text() {
+    let shell = shell();
+    let lines: [(&[u8], _); 3] = [
+        (b"\"user:001\"\t\"user:002\"", "quoted"),
+        (b" user:001\t user:002", "padded"),
+        (b"\xe4\t\xf6", "not UTF-8"),
+    ];
+    for (line, fault) in lines {
+        shell.write("ranges.tsv", line);
+        shell.fails("query even.segf --ranges-from ranges.tsv", fault);
+        assert_eq!(shell.run("query even.segf --ranges-from ranges.tsv --keys text").status, 1);
+    }
+}
+
+#[test]
 fn integers_go_by_value_and_hexadecimal_by_its_bytes() {
     let shell = Shell::new();
     shell.write("ids.csv", "name,id\na,-500\nb,9\nc,1000\n");

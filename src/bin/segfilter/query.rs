@@ -10,7 +10,7 @@ use segfilter::range::RangeFilter;
 
 use crate::database::{self, Task};
 use crate::keys::{self, Asker, KeyType, Notation};
-use crate::list::{Batch, Column, List, Readings};
+use crate::list::{Batch, Column, List, Readings, refuse_unclear_ranges};
 use crate::ranges::{self, Question};
 use crate::{files, report};
 
@@ -77,9 +77,13 @@ fn select(args: &Args, key_type: KeyType, mut ask: Asker) -> Result<ExitCode> {
     let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
     let is_terminal = io::stdout().is_terminal();
     let (mut readings, mut other_answers) = (Readings::new(keys::HOW_TO_BE_EXACT), Vec::new());
+    let is_untyped_text = key_type.is_text() && args.keys.is_none();
     let mut answer = |batch: &Batch| {
+        if is_untyped_text && !of_keys {
+            refuse_unclear_ranges(batch)?;
+        }
         ask(batch, &mut answers)?;
-        if of_keys && key_type.is_text() && args.keys.is_none() {
+        if is_untyped_text && of_keys {
             let others = readings.of(batch);
             ask(&Batch::of_values(None, others.iter().map(|(_, other)| other)), &mut other_answers)?;
             others.iter().zip(&other_answers).for_each(|((index, _), maybe)| answers[*index] |= maybe);

@@ -15,7 +15,7 @@ use anyhow::{Context, Result};
 pub use batch::Batch;
 pub use column::Column;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-pub use readings::Readings;
+pub use readings::{Readings, refuse_unclear_ranges};
 
 use crate::files::{self, FileType};
 use crate::keys::KeyType;

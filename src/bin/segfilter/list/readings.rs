@@ -3,6 +3,7 @@
 //! Nothing in a file says whether its spaces and quotes belong to the keys, nor which older encoding it is
 //! in. A guess could lose keys, so every reading counts.
 
+use anyhow::{Result, bail};
 use encoding_rs::*;
 
 use super::batch::{Batch, Origin};
@@ -75,6 +76,29 @@ impl Readings {
         }
         found
     }
+}
+
+/// Fails on a range whose bounds could be read otherwise. Each reading of one bound would pair with each of
+/// the other, and most such ranges would be nobody's.
+pub fn refuse_unclear_ranges(batch: &Batch) -> Result<()> {
+    if matches!(batch.origin, Origin::Values) {
+        return Ok(());
+    }
+    for (index, line) in batch.iter().enumerate() {
+        for bound in line.split(|&byte| byte == b'\t') {
+            let fault = match str::from_utf8(bound) {
+                Ok(text) if trimmed(text) != text => "padded: trim it",
+                Ok(text) if unquoted(text).is_some() => "quoted: remove the quotes",
+                Ok(_) => continue,
+                Err(_) => "not UTF-8: save the file as UTF-8",
+            };
+            bail!(
+                "{} has a bound that is {fault}, or give --keys text to take it as it is",
+                batch.place(index)
+            );
+        }
+    }
+    Ok(())
 }
 
 /// Without spaces, also those that text from a web page hides.
