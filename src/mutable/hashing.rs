@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use crate::error::{Error, Result};
 use crate::key::scheme::{Scheme, SchemeId};
-use crate::key::{Key, KeyHash, Secret};
+use crate::key::{Key, KeyHash, Query, Secret};
 use crate::kind::bloom::BATCH;
 
 #[derive(Clone, Copy)]
@@ -44,8 +44,9 @@ impl<S: Scheme> Hashing<S> {
     }
 
     #[inline]
-    pub fn require(&self, hash: KeyHash<S>) -> Result<u64> {
-        self.accept(hash)
+    pub fn require(&self, query: impl Query<Scheme = S>) -> Result<u64> {
+        query
+            .hash_under(self.secret.as_ref())
             .ok_or_else(|| Error::Mismatch("a keyed filter needs the key itself, not its hash".into()))
     }
 

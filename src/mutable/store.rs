@@ -9,7 +9,7 @@ use super::parameters::{PARAMETERS_LEN, Parameters};
 use super::table::Table;
 use crate::error::{Error, Result};
 use crate::key::scheme::{Bytes, Scheme};
-use crate::key::{Key, Secret};
+use crate::key::{Key, Query, Secret};
 use crate::kind::bloom::Shape;
 
 /// The most keys in one call to a store, which bounds the memory that their positions take.
@@ -108,29 +108,34 @@ impl<B: BitStore, S: Scheme> StoredBloom<B, S> {
 
     /// [`insert`](Self::insert) for each key in order, in one call to the store for each 65,536 keys.
     pub fn insert_batch(&mut self, keys: impl IntoIterator<Item: Key<Scheme = S>>) -> Result<Vec<bool>> {
-        self.ask(keys, B::set)
+        let hashing = self.hashing;
+        self.ask(keys.into_iter().map(|key| Ok(hashing.hash(key))), B::set)
     }
 
     /// Whether the key may be present.
     pub fn may_contain(&mut self, key: impl Key<Scheme = S>) -> Result<bool> {
-        Ok(self.may_contain_batch([key])?[0])
+        Ok(self.ask([Ok(self.hashing.hash(key))], B::test)?[0])
     }
 
-    /// [`may_contain`](Self::may_contain) for each key, in one call to the store for each 65,536 keys.
-    pub fn may_contain_batch(&mut self, keys: impl IntoIterator<Item: Key<Scheme = S>>) -> Result<Vec<bool>> {
-        self.ask(keys, B::test)
+    /// An answer for each key or hash, in one call to the store for each 65,536. A keyed filter refuses hashes.
+    pub fn may_contain_batch(
+        &mut self,
+        queries: impl IntoIterator<Item: Query<Scheme = S>>,
+    ) -> Result<Vec<bool>> {
+        let hashing = self.hashing;
+        self.ask(queries.into_iter().map(|query| hashing.require(query)), B::test)
     }
 
     fn ask(
         &mut self,
-        keys: impl IntoIterator<Item: Key<Scheme = S>>,
+        hashes: impl IntoIterator<Item = Result<u64>>,
         call: fn(&mut B, KeyBits<'_>) -> Result<Vec<bool>>,
     ) -> Result<Vec<bool>> {
-        let (mut keys, mut positions, mut answers) = (keys.into_iter().fuse(), Vec::new(), Vec::new());
+        let (mut hashes, mut positions, mut answers) = (hashes.into_iter().fuse(), Vec::new(), Vec::new());
         loop {
             positions.clear();
-            for key in keys.by_ref().take(MOST_KEYS_IN_A_CALL) {
-                positions.extend(self.shape.positions(self.hashing.hash(key)));
+            for hash in hashes.by_ref().take(MOST_KEYS_IN_A_CALL) {
+                positions.extend(self.shape.positions(hash?));
             }
             let batch = positions.chunks_exact(self.shape.hashes() as usize);
             let asked = batch.len();

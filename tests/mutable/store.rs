@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use segfilter::mutable::{BitStore, Bloom, KeyBits, PARAMETERS_LEN, Shape, StoredBloom};
 use segfilter::scheme::{Bytes, Integers};
-use segfilter::{Error, Result};
+use segfilter::{Error, KeyHash, Result};
 
 use super::*;
 
@@ -74,6 +74,16 @@ fn a_store_gets_the_bits_of_a_filter_in_memory_in_few_calls() {
     assert_eq!(stored.snapshot().unwrap(), model);
     stored.clear().unwrap();
     assert!(!stored.may_contain(1_u64).unwrap() && stored.insert(1_u64).unwrap());
+}
+
+#[test]
+fn a_batch_may_be_of_hashes_unless_the_filter_is_keyed() {
+    let (shape, hashes) = (Shape::new(100, 0.001).unwrap(), ["a", "b"].map(KeyHash::of));
+    let mut stored = StoredBloom::new(shape, Sparse::of(shape)).unwrap();
+    stored.insert("a").unwrap();
+    assert_eq!(stored.may_contain_batch(hashes).unwrap(), [true, false]);
+    let mut keyed = StoredBloom::keyed(shape, Sparse::of(shape), SECRET).unwrap();
+    assert_fails(keyed.may_contain_batch(hashes), "needs the key itself");
 }
 
 #[test]
