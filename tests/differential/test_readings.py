@@ -202,6 +202,11 @@ NARROWED = {
     "decimal_rounded_down": (decimal("1", 9, 2), decimal("7.004", 12, 4), "c = 7", DUCKDB),
     "decimal_rounded_up": (decimal("1", 9, 2), decimal("7.005", 12, 4), "c >= 7.01", DUCKDB),
     "decimal_to_integer": ([1], decimal("6.5", 12, 4), "c = 7", DUCKDB),
+    "decimal_loses_its_point": (pa.array([1], pa.int32()), decimal("1.25", 9, 2), "c = 125", "spark"),
+    "integer_wraps": (pa.array([1], pa.int32()), [2**40 + 5], "c = 5", "clickhouse"),
+    "small_integer_wraps": (pa.array([1], pa.int8()), pa.array([1000], pa.int32()), "c < 0", "clickhouse"),
+    "negative_to_unsigned": (pa.array([1], pa.uint32()), pa.array([-5], pa.int32()), "c > 9", "clickhouse"),
+    "text_to_null": ([1.5], ["x"], "c IS NULL", "clickhouse"),
     "double_to_integer": ([1], [7.6], "c = 8", DUCKDB),
     "double_to_float": (pa.array([1], pa.float32()), [0.5 + 1e-12], "c = 0.5", DUCKDB),
     "integer_to_float": (
@@ -243,7 +248,7 @@ def test_one_file(lake, engines, values, where, by):
 @pytest.mark.parametrize(("first", "values", "where", "by"), NARROWED.values(), ids=NARROWED)
 def test_a_file_read_as_the_first_ones_type(lake, engines, first, values, where, by):
     lake.add("a.parquet", {"c": first})
-    lake.add("b.parquet", {"c": values})
+    lake.add("b.parquet", {"c": values}, store_decimal_as_integer=True)
     lake.index("c", "rid")
     judge = Judge(lake, engines)
     # DuckDB 1.x casts the literal if the comparison stands alone, and otherwise the values.

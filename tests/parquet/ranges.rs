@@ -119,6 +119,15 @@ fn a_file_may_be_narrowed_to_anothers_type_and_its_nulls_to_zero() {
 }
 
 #[test]
+fn ids_that_outgrew_their_type_prune_unless_they_wrap_round_to_a_wanted_one() {
+    let (lake, big) = (Lake::new(), 1 << 32);
+    lake.write("old", "required int32 x;", &[vec![ints([5, 6])]]);
+    lake.write("wide", "required int64 x;", &[vec![ints([big + 4, big + 6])], vec![ints([big + 100])]]);
+    lake.index(&["x"]);
+    expect(&lake, &[("x = 6", "old:0 wide:0"), ("x = 7", ""), ("x = 4294967396", "wide:1"), ("x < 0", "")]);
+}
+
+#[test]
 fn bounds_alone_serve_ranges_and_scattered_values() {
     let lake = Lake::new();
     lake.write_ids("f", &[&[1, 5], &[10, 50], &[100, 500]]);

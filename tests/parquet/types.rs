@@ -11,6 +11,12 @@ use crate::support::{Lake, ints, text};
 /// and `inexact`, whose readings cannot be told, everything.
 #[track_caller]
 fn check(stored: &[(&str, Cell)], found: &[&str], absent: &[&str], inexact: &[&str]) {
+    check_with_nulls_in("1", stored, [found, absent, inexact]);
+}
+
+/// `IS NULL` must keep these row groups of each file.
+#[track_caller]
+fn check_with_nulls_in(null_groups: &str, stored: &[(&str, Cell)], [found, absent, inexact]: [&[&str]; 3]) {
     let lake = Lake::new();
     for (number, (column, cell)) in stored.iter().enumerate() {
         let groups = [vec![vec![cell.clone()]], vec![vec![Null]]];
@@ -24,7 +30,7 @@ fn check(stored: &[(&str, Cell)], found: &[&str], absent: &[&str], inexact: &[&s
             assert_eq!(lake.kept(&format!("x = {literal}")), wanted, "x = {literal}");
         }
     }
-    assert_eq!(lake.kept("x IS NULL"), each("1"));
+    assert_eq!(lake.kept("x IS NULL"), each(null_groups));
 }
 
 #[test]
@@ -68,7 +74,9 @@ fn decimals_match_whatever_their_encoding_or_scale() {
             ("int32 x", Int(5 * sign)),
         ]
     };
-    check(&five(1), &["5", "5.000", "'5.0'", "'5.014'", "5e0"], &["50", "500", "0.5", "-5"], &[]);
+    check(&five(1), &["5", "5.000", "'5.0'", "'5.014'", "5e0"], &["51", "0.5", "-5"], &[]);
+    // Only beside a file of integers does Spark read 5.00 as 500.
+    check(&five(1)[..4], &["5"], &["50", "500"], &[]);
     check(&five(1)[..1], &["'5.004'"], &["5.01", "5.001"], &[]);
     // DuckDB 1 rounds a number to each file's type, if they differ.
     check(&five(1), &["5.001"], &[], &[]);
@@ -188,7 +196,7 @@ fn files_that_disagree_on_the_type_keep_everything() {
         [("binary x (DECIMAL(38,0))", Bytes(vec![7])), ("binary x (DECIMAL(38,1))", Bytes(vec![71]))],
     ];
     for pair in pairs {
-        check(&pair, &[], &[], &["7", "'8'", "'2024-01-01 00:00Z'"]);
+        check_with_nulls_in("0,1", &pair, [&[], &[], &["7", "'8'", "'2024-01-01 00:00Z'"]]);
     }
 }
 

@@ -196,6 +196,10 @@ fn stored_type(column: &ColumnDescriptor) -> StoredType {
             && column.logical_type_ref().is_none(),
         json: column.converted_type() == ConvertedType::JSON,
         decimal: column.converted_type() == ConvertedType::DECIMAL,
+        unsigned: matches!(
+            column.converted_type(),
+            ConvertedType::UINT_8 | ConvertedType::UINT_16 | ConvertedType::UINT_32 | ConvertedType::UINT_64
+        ),
         ..column_type.into()
     }
 }

@@ -6,7 +6,8 @@ use super::Index;
 use super::evaluate::Survivors;
 use super::exact::Exact;
 use super::survey::Survey;
-use super::wanted::{Reason, Test, Together, Wanted};
+use super::together::Together;
+use super::wanted::{Reason, Test, Wanted};
 use crate::catalog::wire::Cursor;
 use crate::error::Result;
 use crate::parquet::index::bounds::Bounds;
@@ -136,6 +137,7 @@ impl<'a> ColumnSearch<'a> {
             None => true,
             Some(Layout::Flat(stored)) => {
                 wanted.unhashed.is_empty()
+                    && wanted.narrower.is_empty()
                     && !wanted.nan
                     && (wanted.hashes.is_empty() || stored.column_type.as_indexed().1 == 1)
             }

@@ -82,6 +82,8 @@ fn has(data: &DataFile, row_group: usize, field: &Field, wanted: &Wanted) -> Res
             || !wanted.hashes.is_empty()
                 && values.index_hashes(column_type).into_iter().enumerate().any(is_hashed)
             || !wanted.unhashed.is_empty() && (0..values.len()).map(point).any(is_unhashed)
+            || !wanted.narrower.is_empty()
+                && (0..values.len()).map(point).any(|own| wanted.may_match_wrapped(&own, &own))
         {
             return Ok(true);
         }

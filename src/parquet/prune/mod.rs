@@ -8,6 +8,7 @@ pub(super) mod outline;
 mod partitions;
 pub(super) mod report;
 mod survey;
+mod together;
 mod wanted;
 
 use std::collections::HashMap;

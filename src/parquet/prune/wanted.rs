@@ -3,9 +3,11 @@
 use std::ops::Bound;
 
 use super::report::shown;
+use super::together::Together;
 use crate::parquet::index::bounds::Bounds;
 use crate::parquet::value::canonical;
 use crate::parquet::value::column_type::ColumnType;
+use crate::parquet::value::integer_type::IntegerType;
 use crate::parquet::value::intervals::{Interval, Intervals, Point};
 use crate::parquet::value::literal::Literal;
 use crate::parquet::value::notation;
@@ -45,64 +47,10 @@ pub struct Wanted {
     pub unhashed: Intervals,
     /// If there are any, a value must also have in it every part of one of these.
     pub substrings: Vec<Vec<Vec<u8>>>,
+    /// Other files' types that hold a wanted value, to which one that does not fit them may wrap round.
+    pub narrower: Vec<IntegerType>,
     pub null: bool,
     pub nan: bool,
-}
-
-/// How all the files together have a column, which decides what engines make of each of them.
-pub struct Together {
-    /// Of its values, elements or entries.
-    values: Result<Context, Reason>,
-    /// Of a map's keys.
-    keys: Result<Context, Reason>,
-    /// Whether some file allows no nulls, so that ClickHouse may read a null or a missing entry as zero.
-    nulls_may_be_zero: bool,
-    has_own_order: bool,
-}
-
-impl Together {
-    pub fn of(name: &str, layouts: &[Layout]) -> Result<Self, Reason> {
-        let kind = |layout: &Layout| match layout {
-            Layout::Flat(_) | Layout::Generated => Ok("flat"),
-            Layout::List(_) => Ok("a list"),
-            Layout::Map(..) => Ok("a map"),
-            Layout::Other => {
-                Err(format!("in some files {name:?} is a struct, is deeply nested, or has two fields"))
-            }
-        };
-        let kinds = layouts.iter().map(kind).collect::<Result<Vec<_>, _>>()?;
-        if let Some([one, other]) = kinds.windows(2).find(|pair| pair[0] != pair[1]) {
-            return Err(format!("{name:?} is {one} in some files and {other} in others"));
-        }
-        let keys = layouts
-            .iter()
-            .filter_map(|&layout| if let Layout::Map(key, _) = layout { Some(key) } else { None });
-        let values = layouts.iter().map(|&layout| match layout {
-            Layout::Flat(stored) | Layout::List(stored) | Layout::Map(_, stored) => stored,
-            _ => layout.column_type().into(),
-        });
-        Ok(Self {
-            keys: context(name, keys),
-            nulls_may_be_zero: values.clone().any(|stored| stored.required),
-            has_own_order: values.clone().any(|stored| stored.own_order),
-            values: context(name, values),
-        })
-    }
-}
-
-/// What these types mean for each other, if engines can widen them all to one without changing a value.
-fn context(name: &str, types: impl Iterator<Item = StoredType>) -> Result<Context, Reason> {
-    let (mut widest, mut narrowest, mut is_mixed) = (ColumnType::Null, ColumnType::Null, false);
-    for own in types.map(|stored| stored.column_type) {
-        if own == ColumnType::Opaque {
-            return Err(format!("in some files {name:?} has {own}"));
-        }
-        is_mixed |= own != widest && own != ColumnType::Null && widest != ColumnType::Null;
-        let common = widest.widen(own);
-        widest = common.ok_or_else(|| format!("{name:?} is {widest} in some files and {own} in others"))?;
-        narrowest = narrowest.narrower(own);
-    }
-    Ok(Context { narrowest, is_mixed, as_doubles: false, is_equality: true })
 }
 
 impl Wanted {
@@ -119,6 +67,12 @@ impl Wanted {
             (Layout::Generated, _) => {
                 wanted.unhashed.add(Interval::default());
                 return Ok(wanted);
+            }
+            (Layout::Flat(_), Test::IsNull) if together.values_may_be_null => {
+                return Err(
+                    "files disagree on its type, and some engines read what they cannot convert as null"
+                        .into(),
+                );
             }
             (Layout::Flat(_), Test::IsNull) => return Ok(Self { null: true, ..wanted }),
             (Layout::Flat(_), Test::IsNotNull) => {
@@ -153,6 +107,13 @@ impl Wanted {
             _ => return Err("it does not suit the column's type".into()),
         };
         wanted.tidy();
+        if matches!(stored.column_type, ColumnType::Number { scale: 0, .. }) || stored.may_lose_its_point() {
+            let may_wrap = |other: &IntegerType| {
+                IntegerType::of(stored).is_none_or(|own| !other.holds(own))
+                    && wanted.has_any((other.least, other.greatest))
+            };
+            wanted.narrower = together.integers.iter().copied().filter(may_wrap).collect();
+        }
         wanted.null |= together.nulls_may_be_zero && wanted.has_zero(stored);
         if let (Test::Entry(_, values), true) = (test, wanted.null || may_be_lists(test)) {
             return Err(format!(
@@ -173,7 +134,24 @@ impl Wanted {
 
     /// Whether the bounds alone show that a value may be wanted, whatever the catalog has.
     pub fn may_match_unhashed(&self, bounds: &Bounds) -> bool {
-        self.null && bounds.has_null || self.nan && bounds.has_nan || bounds.overlaps(&self.unhashed)
+        self.null && bounds.has_null
+            || self.nan && bounds.has_nan
+            || bounds.overlaps(&self.unhashed)
+            || bounds
+                .extremes
+                .as_ref()
+                .is_some_and(|(least, greatest)| self.may_match_wrapped(least, greatest))
+    }
+
+    /// Whether an integer between these may be wanted once it has wrapped round to a narrower type.
+    pub fn may_match_wrapped(&self, least: &Point, greatest: &Point) -> bool {
+        let (&Point::Ordinal(least), &Point::Ordinal(greatest)) = (least, greatest) else { return false };
+        self.narrower.iter().flat_map(|own| own.wrapped(least, greatest)).any(|stretch| self.has_any(stretch))
+    }
+
+    fn has_any(&self, (first, last): (i128, i128)) -> bool {
+        let bounds = Bounds::between(Point::Ordinal(first), Point::Ordinal(last));
+        bounds.overlaps(&self.hashed) || bounds.overlaps(&self.unhashed)
     }
 
     /// Whether a value that is looked up may lie within the bounds.
@@ -182,7 +160,7 @@ impl Wanted {
     }
 
     pub fn needs_bounds(&self) -> bool {
-        self.null || self.nan || !self.unhashed.is_empty()
+        self.null || self.nan || !self.unhashed.is_empty() || !self.narrower.is_empty()
     }
 
     fn of_hashes(hashes: Vec<u64>) -> Result<Self, Reason> {

@@ -3,6 +3,7 @@
 pub(super) mod batch;
 pub(super) mod canonical;
 pub(super) mod column_type;
+pub(super) mod integer_type;
 pub(super) mod intervals;
 pub(super) mod literal;
 pub(super) mod notation;

@@ -43,6 +43,8 @@ pub struct Context {
     pub narrowest: ColumnType,
     /// Whether the files give it more than one type. DuckDB 1 then rounds a literal to each of them.
     pub is_mixed: bool,
+    /// Whether some file gives it an integer type, as which engines may then read the others.
+    pub has_integers: bool,
     /// Another literal in the same `IN` or `BETWEEN` makes engines compare all of them as doubles.
     pub as_doubles: bool,
     /// Whether only equal values matter, and not those that compare as less or as greater.
@@ -69,7 +71,14 @@ pub fn readings(stored: StoredType, context: Context, literal: &Literal) -> Opti
         // Polars turns these into text to compare them with a string, and text is in another order.
         _ if is_text && !context.is_equality && (stored.decimal || own == ColumnType::Boolean) => None,
         ColumnType::Boolean => Some(vec![between(own.place(literal)?, 0)]),
-        ColumnType::Number { scale, .. } => number(stored, scale, context, literal),
+        ColumnType::Number { whole, scale } => {
+            let mut all = number(stored, scale, context, literal)?;
+            if context.has_integers && stored.may_lose_its_point() {
+                let digits = ColumnType::Number { whole: whole + scale, scale: 0 };
+                all.extend(number(digits.into(), 0, context, literal)?);
+            }
+            Some(all)
+        }
         ColumnType::Float { precision } => float(precision, context, literal).map(|one| vec![one]),
         ColumnType::Text | ColumnType::Binary | ColumnType::Uuid => bytes(stored, literal),
         ColumnType::Time { .. } => {

@@ -31,6 +31,17 @@ pub struct StoredType {
     /// The numbers are decimals, even if they are whole. Engines compare those with strings in other ways.
     #[serde(default, skip_serializing_if = "is_false")]
     pub decimal: bool,
+    /// The integers have no sign, so some engines wrap another file's negative ones round.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub unsigned: bool,
+}
+
+impl StoredType {
+    /// Whether it is a fraction that may be stored as an integer of 64 bits or fewer. Where the first file has
+    /// integers, Spark reads that integer, so that 1.25 is 125.
+    pub fn may_lose_its_point(self) -> bool {
+        matches!(self.column_type, ColumnType::Number { whole, scale: scale @ 1.. } if whole + scale <= 18)
+    }
 }
 
 impl From<ColumnType> for StoredType {
@@ -44,6 +55,7 @@ impl From<ColumnType> for StoredType {
             disputed_zone: false,
             json: false,
             decimal: false,
+            unsigned: false,
         }
     }
 }
