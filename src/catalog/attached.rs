@@ -154,6 +154,8 @@ impl AttachedFile {
             let mut unchecked = 0;
             for &index in &order {
                 let Range { start, end } = ranges[index];
+                // A file that is shorter than its manifest says is damaged, however much memory it would take.
+                pieces.get(self.descriptor.bytes_of(&pages_of(index)))?;
                 reserve(&mut parts[index], end - start)?;
                 for number in pages_of(index) {
                     let page = self.page(&pieces, number, number >= unchecked)?;

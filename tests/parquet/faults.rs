@@ -42,9 +42,12 @@ fn is_new(lake: &Lake) -> bool {
 
 /// Besides the manifest, the files that it names and the lock.
 fn spare_files(lake: &Lake) -> usize {
+    fs::read_dir(lake.index_path()).unwrap().count() - files_of_a_commit(lake) - 2
+}
+
+fn files_of_a_commit(lake: &Lake) -> usize {
     let catalog = Catalog::open(lake.index_path()).unwrap();
-    let named = catalog.runs().len() + catalog.attached_files().count();
-    fs::read_dir(lake.index_path()).unwrap().count() - named - 2
+    catalog.runs().len() + catalog.attached_files().count()
 }
 
 #[test]
@@ -59,8 +62,8 @@ fn a_killed_indexer_leaves_the_old_index_or_the_new_and_no_pile_of_files() {
         indexer.kill().unwrap();
         indexer.wait().unwrap();
         let now_new = is_new(&lake);
-        // At most an unfinished or replaced run, and an unfinished manifest.
-        assert!(now_new >= was_new && spare_files(&lake) <= 4);
+        // At most an unfinished or replaced commit's files, and an unfinished manifest.
+        assert!(now_new >= was_new && spare_files(&lake) <= files_of_a_commit(&lake) + 1);
         was_new = now_new;
     }
     assert!(rebuilding(tool(), &lake).status().unwrap().success());
@@ -112,6 +115,7 @@ fn on_a_full_disk_an_indexer_leaves_the_old_index() {
             return assert!(free > 0 && spare_files(&lake) == 0);
         }
         assert!(String::from_utf8_lossy(&output.stderr).contains("No space left"), "{output:?}");
-        assert!(spare_files(&lake) <= 1, "only a run whose manifest failed may wait for the next indexer");
+        // Only the files of a commit whose manifest failed may wait for the next indexer.
+        assert!(spare_files(&lake) <= files_of_a_commit(&lake));
     }
 }
