@@ -8,8 +8,8 @@ need_packages bochs bochs-term bochsbios vgabios isolinux syslinux-common busybo
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-mkdir -p "$work"/{iso,root/formats}
-cp -r formats/golden "$work/root/formats"
+mkdir -p "$work"/{iso,root}
+cp -r --parents formats/golden tests/filters/fixtures tests/mutable/vectors "$work/root"
 cp /bin/busybox "$work/root"
 for binary in $(cargo test --no-default-features --lib --test filters --no-run 2>&1 | sed -n 's/.*Executable.*(\(.*\))/\1/p'); do
     name=$(basename "$binary")
