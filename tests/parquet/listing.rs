@@ -133,3 +133,20 @@ fn the_folder_of_a_table_format_is_refused() {
         assert_eq!(lake.indexer(&[]).files(["t/data/k=1/a"]).run().unwrap().unchanged, 1);
     }
 }
+
+/// A folder that has only just changed is read twice, and its entries are matched by name and inode.
+#[test]
+fn short_names_on_neighbouring_inodes_are_not_taken_for_each_other() {
+    let lake = Lake::new();
+    let folder = Folder::new(lake.data()).unwrap();
+    let mut made = Vec::new();
+    for number in 100..400 {
+        made.push(number.to_string());
+        File::create(lake.path(&number.to_string())).unwrap();
+        if number % 10 == 9 {
+            let mut listed: Vec<_> = folder.list().unwrap().into_iter().map(|file| file.path).collect();
+            listed.sort();
+            assert_eq!(listed, made);
+        }
+    }
+}

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use segfilter::parquet::{ColumnType, Index, Literal, Predicate};
-use xxhash_rust::xxh3::xxh3_128_with_seed;
+use xxhash_rust::xxh3::xxh3_128;
 
 use crate::files::{self, FileType};
 use crate::keys::{KeyType, Notation};
@@ -68,16 +68,14 @@ struct DistinctValues {
     is_binary: bool,
     values: Vec<Literal>,
     /// Digests, so that the values are not held twice.
-    seen: HashSet<u128>,
+    seen_strings: HashSet<u128>,
+    /// Kept apart, since a string may read as another value prints.
+    seen_others: HashSet<u128>,
 }
-
-/// Keeps a string's digest from that of another value which prints the same.
-const STRING_SEED: u64 = 0;
-const OTHER_SEED: u64 = 1;
 
 impl DistinctValues {
     fn add_written(&mut self, written: &[u8]) {
-        if !self.seen.insert(xxh3_128_with_seed(written, STRING_SEED)) {
+        if !self.seen_strings.insert(xxh3_128(written)) {
             return;
         }
         match str::from_utf8(written) {
@@ -99,7 +97,7 @@ impl DistinctValues {
                 self.add_written(bytes)
             }
             _ => {
-                if self.seen.insert(xxh3_128_with_seed(format!("{value:?}").as_bytes(), OTHER_SEED)) {
+                if self.seen_others.insert(xxh3_128(format!("{value:?}").as_bytes())) {
                     self.values.push(value.clone());
                 }
             }

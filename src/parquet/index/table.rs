@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::column::Column;
 use super::shape::Shape;
@@ -119,7 +119,11 @@ impl Entry {
 }
 
 pub fn version_of(file: &SourceFile) -> u64 {
-    if file.identity.is_empty() { NO_VERSION } else { xxh3_64_with_seed(file.identity.as_bytes(), file.size) }
+    if file.identity.is_empty() {
+        NO_VERSION
+    } else {
+        xxh3_64(file.identity.as_bytes()).wrapping_add(file.size)
+    }
 }
 
 impl Table {
@@ -311,5 +315,21 @@ pub fn body(catalog: &Catalog) -> Result<(u16, &[u8])> {
     match body.filter(|_| catalog.scheme() == SchemeId::IndexedColumns) {
         Some((&version, body)) => Ok((u16::from_le_bytes(version), body)),
         None => Err(Error::Mismatch("this catalog is not an index of Parquet files".into())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    /// A source of one's own may count a file's generations.
+    #[test]
+    fn short_identities_and_close_sizes_make_distinct_versions() {
+        let files = (0..200).flat_map(|identity| (1000..1200).map(move |size| (identity, size)));
+        let versions =
+            files.map(|(identity, size)| version_of(&SourceFile::new("", size, identity.to_string())));
+        assert_eq!(versions.collect::<HashSet<_>>().len(), 200 * 200);
     }
 }

@@ -12,7 +12,7 @@ use std::iter;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::exclusions::Exclusions;
 use super::folder::{describe, identity, rest_of_tick};
@@ -69,10 +69,15 @@ struct Folder {
 }
 
 struct Entry {
-    /// A hash of its name and inode, by which the next pass knows it.
-    key: u64,
+    key: EntryKey,
     found: Found,
 }
+
+/// What the next pass knows an entry by: its inode, and a hash of its name.
+///
+/// The inode must not be the hash's seed. XXH3 only adds a seed to a short input, so that `k=1` and `k=2` on
+/// neighbouring inodes would be taken for each other.
+type EntryKey = (u64, u64);
 
 enum Found {
     File(SourceFile),
@@ -260,12 +265,12 @@ fn is_parquet(path: &Path) -> bool {
     !names::is_bookkeeping(&name) && (starts_as_one || names::claims_parquet(&name))
 }
 
-fn key(entry: &DirEntry) -> u64 {
+fn key(entry: &DirEntry) -> EntryKey {
     #[cfg(unix)]
     let version = std::os::unix::fs::DirEntryExt::ino(entry);
     #[cfg(not(unix))]
-    let version = entry.metadata().map_or(0, |own| xxh3_64_with_seed(identity(&own).as_bytes(), 0));
-    xxh3_64_with_seed(entry.file_name().as_encoded_bytes(), version)
+    let version = entry.metadata().map_or(0, |own| xxh3_64(identity(&own).as_bytes()));
+    (version, xxh3_64(entry.file_name().as_encoded_bytes()))
 }
 
 #[cfg(unix)]
