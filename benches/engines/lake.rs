@@ -28,32 +28,37 @@ pub fn file_name(file: u64) -> String {
 
 /// Writes and indexes whatever is missing.
 pub fn folder() -> PathBuf {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("engines-traces");
-    fs::create_dir_all(&folder).unwrap();
-    (0..FILES).into_par_iter().for_each(|file| {
-        let path = folder.join(file_name(file));
-        if !path.exists() {
-            let unfinished = path.with_extension("tmp");
-            write(&unfinished, file);
-            fs::rename(unfinished, path).unwrap();
-        }
-    });
+    let folder = write_missing("engines-traces", FILES, batch);
     Indexer::folder(&folder).unwrap().columns(INDEXED).run().unwrap();
     folder
 }
 
-fn write(path: &Path, file: u64) {
+/// A folder of one file for each batch, which later runs find again under the target folder.
+pub fn write_missing(name: &str, files: u64, batch: fn(u64) -> RecordBatch) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    fs::create_dir_all(&folder).unwrap();
+    (0..files).into_par_iter().for_each(|file| {
+        let path = folder.join(file_name(file));
+        if !path.exists() {
+            let unfinished = path.with_extension("tmp");
+            write_batch(&unfinished, &batch(file));
+            fs::rename(unfinished, path).unwrap();
+        }
+    });
+    folder
+}
+
+fn batch(file: u64) -> RecordBatch {
     let numbers = |values: &mut dyn Iterator<Item = u64>| {
         Arc::new(Int64Array::from_iter_values(values.take(ROWS).map(|value| value as i64))) as ArrayRef
     };
-    let batch = RecordBatch::try_from_iter([
+    RecordBatch::try_from_iter([
         ("trace_id", Arc::new(StringArray::from_iter_values(trace_ids(file))) as ArrayRef),
         ("at", numbers(&mut (file * ROWS as u64..))),
         ("status", numbers(&mut random(!file).map(|draw| 200 + draw % 4 * 100))),
         ("millis", numbers(&mut random(!file).map(|draw| draw >> 54))),
     ])
-    .unwrap();
-    write_batch(path, &batch);
+    .unwrap()
 }
 
 /// With Bloom filters on `trace_id`.
