@@ -10,7 +10,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 pub use query::Query;
-pub(crate) use query::answer_each;
+pub(crate) use query::{answer_each, sealed::Askable};
 use scheme::{Bytes, Integers, ParquetHashes, Prehashed, Scheme};
 pub use secret::Secret;
 use xxhash_rust::{xxh3::xxh3_64, xxh64::xxh64};

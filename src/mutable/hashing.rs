@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use crate::error::{Error, Result};
 use crate::key::scheme::{Scheme, SchemeId};
-use crate::key::{Key, KeyHash, Query, Secret};
+use crate::key::{Askable, Key, KeyHash, Query, Secret};
 use crate::kind::bloom::BATCH;
 
 #[derive(Clone, Copy)]
@@ -40,7 +40,7 @@ impl<S: Scheme> Hashing<S> {
     /// A caller's hash, which is of no use under a secret.
     #[inline(always)]
     pub fn accept(&self, hash: KeyHash<S>) -> Option<u64> {
-        self.secret.is_none().then_some(hash.to_bits())
+        hash.hash_under(self.secret.as_ref())
     }
 
     #[inline]

@@ -114,7 +114,7 @@ impl<B: BitStore, S: Scheme> StoredBloom<B, S> {
 
     /// Whether the key may be present.
     pub fn may_contain(&mut self, key: impl Key<Scheme = S>) -> Result<bool> {
-        Ok(self.ask([Ok(self.hashing.hash(key))], B::test)?[0])
+        Ok(self.may_contain_batch([key])?[0])
     }
 
     /// An answer for each key or hash, in one call to the store for each 65,536. A keyed filter refuses hashes.
