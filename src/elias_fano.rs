@@ -150,7 +150,7 @@ impl List<'_> {
         let (mut bit, mut skip) = (self.unary_at(), bucket);
         let expected = bit + mark * BUCKETS_PER_MARK + self.layout.expected_before(mark, self.room);
         match *self.bytes.get(mark as usize)? as i8 {
-            NO_MARK => crate::kernel::cold_path(),
+            NO_MARK => std::hint::cold_path(),
             offset => (bit, skip) = (expected.wrapping_add_signed(offset.into()), bucket % BUCKETS_PER_MARK),
         }
         loop {
@@ -161,7 +161,7 @@ impl List<'_> {
                 let start = bit + u64::from(lanes.nth_one(starts, skip as u32));
                 return Some((start, start.wrapping_sub(self.unary_at() + bucket)));
             }
-            crate::kernel::cold_path();
+            std::hint::cold_path();
             (bit, skip) = (bit + u64::from(WINDOW), skip - (count - 1));
         }
     }

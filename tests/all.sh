@@ -39,5 +39,4 @@ step stubtest --mypy-config-file pyproject.toml segfilter._native
 step pytest --quiet bindings/python/tests
 step cargo test --locked --package segfilter-c --test header
 step bindings/c/tests/run.sh
-step tests/msrv.sh
 echo "== [${SECONDS}s] all passed"

@@ -40,7 +40,7 @@ fn url(seed: u64) -> Key {
 /// `rsurf` does not tell its size. It has a node of 513 bits for each prefix that two keys share.
 fn peer_bits(sorted: &[Key]) -> usize {
     let shared =
-        sorted.windows(2).map(|pair| pair[0].iter().zip(&pair[1]).take_while(|(a, b)| a == b).count());
+        sorted.array_windows().map(|[one, next]| one.iter().zip(next).take_while(|(a, b)| a == b).count());
     let (nodes, _) =
         shared.fold((1, 0), |(nodes, before), shared: usize| (nodes + shared.saturating_sub(before), shared));
     513 * nodes

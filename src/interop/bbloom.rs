@@ -25,7 +25,7 @@ const FEWEST_BYTES: usize = 64;
 /// So a null field is refused, and so are a `K0` and a `K1` that look rounded to doubles. If they really are
 /// such numbers, write them as hexadecimal strings: `"K0": "0x8000000000000000"`.
 pub fn import(json: &[u8]) -> Result<Filter<'static>> {
-    let json = json.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(json);
+    let json = json.trim_prefix("\u{FEFF}".as_bytes());
     // Untyped, because serde's errors about types quote the value, which may be a secret.
     let Value::Object(mut fields) = serde_json::from_slice(json).map_err(invalid)? else {
         return Err(invalid("it must be a JSON object"));

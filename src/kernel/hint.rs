@@ -1,4 +1,4 @@
-//! Hints to the CPU and the compiler, which change no result.
+//! Prefetches, which change no result.
 
 /// Asks for the cache line of `items[index]`. An index out of range is harmless.
 #[inline(always)]
@@ -21,8 +21,3 @@ pub(crate) fn prefetch_at<T>(address: *const T) {
     }
     let _ = address;
 }
-
-/// Marks the branch that calls it as rare. The standard library has this only from Rust 1.95.
-#[cold]
-#[inline(always)]
-pub(crate) fn cold_path() {}

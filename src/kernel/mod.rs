@@ -15,7 +15,7 @@ use std::fmt;
 use std::sync::LazyLock;
 
 pub(crate) use block::{BLOCK_SLOTS, Block};
-pub(crate) use hint::{cold_path, prefetch, prefetch_at};
+pub(crate) use hint::{prefetch, prefetch_at};
 pub(crate) use hoist::for_each_hoisted;
 pub(crate) use portable::Portable;
 pub(crate) use rows::Rows;

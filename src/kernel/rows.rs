@@ -1,6 +1,8 @@
 //! A list of rows of a band matrix, and one step of Gaussian elimination on all of them.
 
-use super::{LANES, cold_path};
+use std::hint::cold_path;
+
+use super::LANES;
 
 #[repr(C, align(64))] // Starts each array on a cache line.
 pub(crate) struct Rows {

@@ -84,7 +84,7 @@ impl RemoteFolder {
         };
         let path: Vec<u8> = percent_decode_str(parsed.path()).collect();
         let escaped = format!("{}{}", &parsed[..Position::BeforePath], percent_encode(&path, ESCAPED));
-        let with_slash = |url: &str| format!("{}/", url.strip_suffix('/').unwrap_or(url));
+        let with_slash = |url: &str| format!("{}/", url.trim_suffix('/'));
         Ok(Self {
             store,
             prefix,

@@ -1,5 +1,6 @@
 //! Attached files.
 
+use std::assert_matches;
 use std::fs;
 use std::time::Duration;
 
@@ -42,7 +43,7 @@ fn any_ranges_of_files_of_any_length_are_read() {
                 let expected = ranges.iter().map(|range| &bytes[range.start as usize..range.end as usize]);
                 assert!(file.read(ranges).unwrap().iter().eq(expected));
             }
-            assert!(matches!(file.read(&[0..0, 0..len + 1]), Err(Error::Invalid(_))));
+            assert_matches!(file.read(&[0..0, 0..len + 1]), Err(Error::Invalid(_)));
         }
         let stored = fs::read_dir(&folder).unwrap().map(|file| file.unwrap().metadata().unwrap().len());
         assert_eq!(catalog.size(), stored.sum::<u64>());
@@ -97,7 +98,7 @@ fn the_same_bytes_are_written_again_only_to_mend_damage() {
     let file = catalog.attached_file("table").unwrap();
     assert_eq!(file.read(&range(0)).unwrap()[0], bytes[..1]);
     for error in [file.read(&range(50_000)).unwrap_err(), catalog.verify_checksums().unwrap_err()] {
-        assert!(matches!(&error, Error::Damaged(text) if text.contains(&name)), "{error}");
+        assert_matches!(&error, Error::Damaged(text) if text.contains(&name));
     }
     assert_eq!(read_whole(&attaching(&store, &bytes).commit().unwrap(), "table"), bytes);
 }
@@ -123,8 +124,8 @@ fn a_file_comes_with_its_commit_or_not_at_all() {
     let store = Store::default();
     let [winner, loser, other_loser] = [b"one", b"two", b"six"].map(|bytes| attaching(&store, bytes));
     winner.commit().unwrap();
-    assert!(matches!(loser.try_commit(), Ok(Commit::Lost)));
-    assert!(matches!(other_loser.commit(), Err(Error::Conflict(_))));
+    assert_matches!(loser.try_commit(), Ok(Commit::Lost));
+    assert_matches!(other_loser.commit(), Err(Error::Conflict(_)));
     assert_eq!(read_whole(&store.catalog(), "table"), b"one");
 }
 

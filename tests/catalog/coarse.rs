@@ -1,5 +1,7 @@
 //! The second key space.
 
+use std::assert_matches;
+
 use segfilter::catalog::{Catalog, Folder, UpdateOptions};
 use segfilter::scheme::Integers;
 use segfilter::{Error, KeyHash};
@@ -115,8 +117,8 @@ fn merging_brings_the_coarse_keys_and_refuses_a_shared_id() {
     let mut update = exact().begin(Store::default()).unwrap();
     add_coarse(&update, 0, keys_of(0, 500));
     update.merge(&other).unwrap();
-    assert!(matches!(update.merge(&other), Err(Error::Invalid(_))));
-    assert!(matches!(update.try_add_coarse(2, []), Err(Error::Invalid(_))));
+    assert_matches!(update.merge(&other), Err(Error::Invalid(_)));
+    assert_matches!(update.try_add_coarse(2, []), Err(Error::Invalid(_)));
     check_coarse(&update.commit().unwrap(), &uniform(0..4, 500));
 }
 
@@ -125,8 +127,8 @@ fn a_senseless_rate_and_another_scheme_are_refused() {
     let folder = tempdir().unwrap();
     for rate in [0.0, 1.0, f64::NAN] {
         let update = exact().coarse_rate(rate).begin::<Integers>(Folder::new(&folder));
-        assert!(matches!(update, Err(Error::Invalid(_))));
+        assert_matches!(update, Err(Error::Invalid(_)));
     }
     let found = build_coarse(&exact(), &uniform([1], 5)).coarse_candidates_of_all(&[KeyHash::of("text")]);
-    assert!(matches!(found, Err(Error::Mismatch(_))));
+    assert_matches!(found, Err(Error::Mismatch(_)));
 }

@@ -1,5 +1,6 @@
 //! Damage gives an error or the right answer, and never a panic.
 
+use std::assert_matches;
 use std::fs;
 
 use segfilter::catalog::{Candidates, Catalog, Folder, RunSummary, UpdateOptions};
@@ -47,7 +48,7 @@ impl Witness {
                 assert!(catalog.verify_checksums().is_err(), "{}", what());
                 catalog.verify()
             });
-            assert!(matches!(outcome, Err(Error::Damaged(_))), "{}: {outcome:?}", what());
+            assert_matches!(outcome, Err(Error::Damaged(_)), "{}: {outcome:?}", what());
         }
     }
 }
@@ -100,7 +101,7 @@ fn a_run_that_is_missing_longer_or_another_catalogs_is_noticed_in_a_folder() {
                 assert!(catalog.candidates(1_u64 << 32).ok().is_none_or(|ids| ids == [1]));
                 catalog.verify()
             });
-            assert!(matches!(&outcome, Err(Error::Damaged(text)) if text.contains(".run")), "{outcome:?}");
+            assert_matches!(&outcome, Err(Error::Damaged(text)) if text.contains(".run"));
         }
     }
 }
@@ -120,7 +121,7 @@ fn damage_is_never_merged_into_a_fresh_run_and_a_new_catalog_can_replace_it() {
             update.add(2, keys_of(2, 5000))?;
             update.commit()
         });
-        assert!(matches!(outcome, Err(Error::Damaged(_))));
+        assert_matches!(outcome, Err(Error::Damaged(_)));
         assert!(golden::files_in(folder.path()) == before);
 
         let update = exact().begin_afresh(Folder::new(&folder)).unwrap();
@@ -136,7 +137,7 @@ fn a_catalog_that_lost_its_manifest_is_not_taken_for_a_new_one() {
     files.remove("manifest");
     let store = Store::holding(&files, false);
     let refusal = exact().begin::<Integers>(store.clone()).unwrap_err();
-    assert!(matches!(&refusal, Error::Damaged(text) if text.contains("manifest is missing")), "{refusal}");
+    assert_matches!(&refusal, Error::Damaged(text) if text.contains("manifest is missing"));
     assert!(store.files() == files);
     assert_eq!(exact().begin_afresh::<Integers>(store).unwrap().commit().unwrap().segment_count(), 0);
 }
@@ -149,7 +150,7 @@ fn a_newer_version_or_scheme_is_not_called_damage() {
         let whole = manifest.clone();
         manifest[offset] = 99;
         reseal_like(manifest, &whole);
-        assert!(matches!(open(&files, true), Err(Error::NewerVersion(_))));
+        assert_matches!(open(&files, true), Err(Error::NewerVersion(_)));
     }
 }
 

@@ -1,5 +1,6 @@
 //! Sizing, outgrowing, merging, and what many updates cost.
 
+use std::assert_matches;
 use std::collections::HashMap;
 
 use segfilter::catalog::{Catalog, Folder, UpdateOptions};
@@ -148,7 +149,7 @@ fn a_merge_with_a_clashing_id_is_refused_whole() {
     build(ours.path(), &exact(), &uniform([5, 9], 10));
     let other = build(theirs.path(), &exact(), &uniform([1, 9], 20));
     let mut update = begin(ours.path(), &exact());
-    assert!(matches!(update.merge(&other), Err(Error::Invalid(text)) if text.contains("segment 9")));
+    assert_matches!(update.merge(&other), Err(Error::Invalid(text)) if text.contains("segment 9"));
     check(&update.commit().unwrap(), &uniform([5, 9], 10));
 }
 
@@ -161,7 +162,7 @@ fn senseless_options_are_refused_before_anything_is_made() {
     let others = [options().capacity(0), options().capacity(u64::MAX), options().memory_budget(1)];
     for options in targets.iter().chain(&others) {
         let outcome = options.begin::<Integers>(Folder::new(folder.path().join("new")));
-        assert!(matches!(outcome, Err(Error::Invalid(_) | Error::Limit(_))), "{options:?}");
+        assert_matches!(outcome, Err(Error::Invalid(_) | Error::Limit(_)), "{options:?}");
     }
     assert_eq!(file_names(folder.path()), [""; 0]);
     let lavish = options().memory_budget(usize::MAX).threads(usize::MAX).false_candidates(1000.0).capacity(1);

@@ -1,5 +1,6 @@
 //! Answers, compared with a plain map.
 
+use std::assert_matches;
 use std::collections::BTreeSet;
 
 use segfilter::catalog::{Catalog, Update, UpdateOptions};
@@ -122,8 +123,7 @@ fn an_id_in_use_is_refused_and_keeps_its_keys() {
     update.add(2, &model[&2]).unwrap();
     update.mark_always(3).unwrap();
     for id in 1..=3 {
-        assert!(
-            matches!(update.add(id, [0_u64]), Err(Error::Invalid(text)) if text.contains("remove it first"))
+        assert_matches!(update.add(id, [0_u64]), Err(Error::Invalid(text)) if text.contains("remove it first")
         );
     }
     assert_eq!(check(&update.commit().unwrap(), &model), 0);
@@ -135,11 +135,11 @@ fn another_key_scheme_is_an_error_and_never_absent() {
     let catalog = build(folder.path(), &exact(), &uniform([0], 10));
     assert_eq!(catalog.scheme(), SchemeId::Integers);
     assert_eq!(catalog.candidates(3_u16).unwrap(), [0]);
-    assert!(matches!(catalog.candidates(3_u64.to_le_bytes()), Err(Error::Mismatch(_))));
-    assert!(matches!(catalog.candidates_batch(&[KeyHash::prehashed(3)]), Err(Error::Mismatch(_))));
-    assert!(matches!(catalog.candidates_of_any(&[KeyHash::of("3")]), Err(Error::Mismatch(_))));
-    assert!(matches!(Update::<Bytes>::begin(&folder), Err(Error::Mismatch(_))));
-    assert!(matches!(Update::<Prehashed>::begin(&other).unwrap().merge(&catalog), Err(Error::Mismatch(_))));
+    assert_matches!(catalog.candidates(3_u64.to_le_bytes()), Err(Error::Mismatch(_)));
+    assert_matches!(catalog.candidates_batch(&[KeyHash::prehashed(3)]), Err(Error::Mismatch(_)));
+    assert_matches!(catalog.candidates_of_any(&[KeyHash::of("3")]), Err(Error::Mismatch(_)));
+    assert_matches!(Update::<Bytes>::begin(&folder), Err(Error::Mismatch(_)));
+    assert_matches!(Update::<Prehashed>::begin(&other).unwrap().merge(&catalog), Err(Error::Mismatch(_)));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! A catalog in a storage with ranged reads and no lock.
 
+use std::assert_matches;
 use std::time::Duration;
 
 use segfilter::catalog::{Catalog, Commit, Update};
@@ -59,7 +60,7 @@ fn of_two_racing_writers_one_loses_and_can_begin_again() {
         }
         let slow = adding(&store, &uniform([2], 100)).unwrap();
         commit(&store, &uniform([1], 100));
-        assert!(matches!(slow.try_commit().unwrap(), Commit::Lost));
+        assert_matches!(slow.try_commit().unwrap(), Commit::Lost);
         check(&store.catalog(), &uniform(base.clone().chain([1]), 100));
         check(&commit(&store, &uniform([2], 100)), &uniform(base.chain([1, 2]), 100));
     }

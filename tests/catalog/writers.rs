@@ -1,5 +1,6 @@
 //! Writers who meet, die or fail, and the readers beside them.
 
+use std::assert_matches;
 use std::io::{BufRead, BufReader, ErrorKind};
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -90,7 +91,7 @@ fn a_second_writer_who_will_not_wait_is_told_why() {
     let impatient = || exact().begin::<Integers>(Folder::new(&folder).without_waiting());
     let first = impatient().unwrap();
     let error = impatient().unwrap_err();
-    assert!(matches!(&error, Error::Io { cause, .. } if cause.kind() == ErrorKind::WouldBlock));
+    assert_matches!(&error, Error::Io { cause, .. } if cause.kind() == ErrorKind::WouldBlock);
     assert!(error.to_string().contains("another writer"), "{error}");
     drop(first);
     drop(impatient().unwrap());
@@ -116,7 +117,7 @@ fn files_that_are_not_the_catalogs_are_left_alone() {
         fs::write(folder.path().join(name), "mine").unwrap();
     }
     assert!(Update::<Integers>::begin(&folder).is_err());
-    assert!(matches!(exact().begin_afresh::<Integers>(Folder::new(&folder)), Err(Error::Invalid(_))));
+    assert_matches!(exact().begin_afresh::<Integers>(Folder::new(&folder)), Err(Error::Invalid(_)));
     fs::rename(folder.path().join("manifest"), folder.path().join("moved")).unwrap();
     build(folder.path(), &exact(), &Model::new());
     assert_eq!(file_names(folder.path()), ["1-2.run", "lock", "manifest", "moved", "notes.txt"]);
@@ -128,7 +129,7 @@ fn an_update_that_finds_no_manifest_leaves_later_generations_alone() {
     (0..20).for_each(|_| advance(folder.path()));
     let (manifest, aside) = (folder.path().join("manifest"), folder.path().join("aside"));
     fs::rename(&manifest, &aside).unwrap();
-    assert!(matches!(exact().begin::<Integers>(Folder::new(&folder)), Err(Error::Damaged(_))));
+    assert_matches!(exact().begin::<Integers>(Folder::new(&folder)), Err(Error::Damaged(_)));
     drop(exact().begin_afresh::<Integers>(Folder::new(&folder)).unwrap());
     fs::rename(&aside, &manifest).unwrap();
     check_window(&Catalog::open(&folder).unwrap());
@@ -138,8 +139,7 @@ fn an_update_that_finds_no_manifest_leaves_later_generations_alone() {
 fn opening_makes_nothing_and_an_update_makes_the_folders() {
     let folder = tempdir().unwrap();
     let path = folder.path().join("a/b");
-    assert!(
-        matches!(Catalog::open(&path), Err(Error::Io { cause, .. }) if cause.kind() == ErrorKind::NotFound)
+    assert_matches!(Catalog::open(&path), Err(Error::Io { cause, .. }) if cause.kind() == ErrorKind::NotFound
     );
     assert_eq!(file_names(folder.path()), [""; 0]);
     advance(&path);

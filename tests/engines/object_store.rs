@@ -1,5 +1,6 @@
 //! Indexing and pruning on a real S3 server, over a wire that fails.
 
+use std::assert_matches;
 use std::ops::Range;
 use std::sync::{Arc, Barrier, LazyLock};
 
@@ -190,7 +191,7 @@ fn a_compaction_between_any_two_pages_leaves_one_of_its_files_in_the_listing() {
     before_each_page(|lake, page, _| lake.put(&format!("b{page}.parquet"), 0..100), 0);
     assert_eq!(list().unwrap().1, 4, "new files alone need no third listing");
     before_each_page(|lake, page, _| lake.delete(&format!("m{}.crc", 100 + page)), 0);
-    assert!(matches!(list(), Err(Error::Conflict(_))));
+    assert_matches!(list(), Err(Error::Conflict(_)));
 }
 
 #[test]
@@ -202,7 +203,7 @@ fn a_store_that_ignores_either_condition_is_refused_and_left_empty() {
             move |method, _| if method == "PUT" { Fault::DropHeader(header) } else { Fault::None },
         );
         let refusal = lake.index().unwrap_err();
-        assert!(matches!(&refusal, Error::Unsupported(why) if why.contains("If-Match")), "{refusal}");
+        assert_matches!(&refusal, Error::Unsupported(why) if why.contains("If-Match"));
         assert!(Storage::list(&lake.folder.index_folder().unwrap()).unwrap().is_empty());
     }
 }
@@ -292,8 +293,8 @@ fn of_two_updates_from_one_state_the_second_is_told_that_it_lost() {
             update.add(id, [id]).unwrap();
             update
         });
-        assert!(matches!(first.try_commit().unwrap(), Commit::Done(_)));
-        assert!(matches!(second.try_commit().unwrap(), Commit::Lost));
+        assert_matches!(first.try_commit().unwrap(), Commit::Done(_));
+        assert_matches!(second.try_commit().unwrap(), Commit::Lost);
     }
     let catalog = Catalog::open_in(&lake.folder).unwrap().unwrap();
     catalog.verify().unwrap();

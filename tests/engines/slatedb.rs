@@ -1,5 +1,6 @@
 //! A real database, through flushes, compactions and reopening, beside a model of what it must hold.
 
+use std::assert_matches;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -263,7 +264,7 @@ async fn a_database_with_damaged_filters_reads_every_table() {
     let mut harness = Harness { damage: true, ..Harness::default() };
     harness.write_tables(&shared(policy.clone()), 2).await;
     assert_eq!(harness.check(&[shared(policy.clone())]).await, (0, 0));
-    assert!(matches!(policy.faults().latest.as_deref(), Some(Error::Damaged(_))));
+    assert_matches!(policy.faults().latest.as_deref(), Some(Error::Damaged(_)));
 }
 
 fn block_of(builder: &mut dyn FilterBuilder, keys: &[&'static str]) -> Vec<u8> {

@@ -1,5 +1,6 @@
 //! The builder's ways to finish, key schemes and segment ids.
 
+use std::assert_matches;
 use std::io::BufWriter;
 
 use segfilter::scheme::SchemeId;
@@ -13,8 +14,8 @@ fn every_way_to_finish_gives_the_same_block_and_a_failure_keeps_the_keys() {
     let (mut builder, mut buffer) = (Builder::new(Policy::default()), b"data".to_vec());
     builder.verify(true).extend(["a", "a", "b"]);
     assert_eq!(builder.len(), 2);
-    assert!(matches!(builder.finish_to(&mut [0; 10][..]), Err(Error::Io { .. })));
-    assert!(matches!(builder.finish_to(BufWriter::new(&mut [0; 10][..])), Err(Error::Io { .. })));
+    assert_matches!(builder.finish_to(&mut [0; 10][..]), Err(Error::Io { .. }));
+    assert_matches!(builder.finish_to(BufWriter::new(&mut [0; 10][..])), Err(Error::Io { .. }));
     let len = builder.finish_to(&mut buffer).unwrap();
     assert!(builder.is_empty());
     builder.extend(["b", "a"]);
@@ -37,7 +38,7 @@ fn a_second_finish_never_gives_an_empty_filter() {
         // A retry that drains the same source again adds nothing.
         builder.segment(7).extend([""; 0]);
         for _ in 0..2 {
-            assert!(matches!(second(&mut builder), Err(Error::Invalid(why)) if why.contains("already")));
+            assert_matches!(second(&mut builder), Err(Error::Invalid(why)) if why.contains("already"));
         }
         builder.clear();
         assert_eq!(second(&mut builder).unwrap(), HEADER_LEN);
@@ -56,7 +57,7 @@ fn a_probe_in_another_scheme_is_never_absent() {
         filter.may_contain_batch(&["a", "b"].map(KeyHash::of), &mut answers);
         assert_eq!(answers, [true; 2]);
         assert!(filter.may_contain_each(["a", "b"]).eq([true; 2]));
-        assert!(matches!(filter.verify_keys(["a"]), Err(Error::Mismatch(_))));
+        assert_matches!(filter.verify_keys(["a"]), Err(Error::Mismatch(_)));
     }
 }
 
@@ -68,7 +69,7 @@ fn a_scheme_chosen_at_run_time_gives_the_same_block_or_none() {
     assert_eq!(builder.finish().unwrap().as_bytes(), build(Policy::default(), ["a", "b"]).as_bytes());
 
     builder.try_add("a").unwrap();
-    assert!(matches!(builder.try_add(17_u64), Err(Error::Mismatch(_))));
+    assert_matches!(builder.try_add(17_u64), Err(Error::Mismatch(_)));
     builder.try_add("b").unwrap();
     assert!(builder.finish().unwrap_err().to_string().contains("given one of integers"));
     builder.clear();
@@ -94,7 +95,7 @@ fn a_block_opens_only_for_its_own_segment() {
         |filter: &Filter<'_>, id| Filter::options().segment(id).new_prechecked(filter.as_bytes()).map(drop);
     open(&bound, Some(0)).unwrap();
     for (filter, id) in [(&bound, None), (&bound, Some(1)), (&unbound, Some(0))] {
-        assert!(matches!(open(filter, id), Err(Error::WrongSegment { expected, .. }) if expected == id));
+        assert_matches!(open(filter, id), Err(Error::WrongSegment { expected, .. }) if expected == id);
     }
 }
 
@@ -103,10 +104,10 @@ fn verification_reports_a_bit_flipped_before_the_seal() {
     let mut block = build(Policy::default(), 0..1_000_u64).as_bytes().to_vec();
     block[HEADER_LEN + 400] ^= 4;
     reseal(&mut block);
-    assert!(matches!(
+    assert_matches!(
         Filter::new(block).unwrap().verify_keys(0..1_000_u64),
         Err(Error::KeysLost { count: 1.. })
-    ));
+    );
 }
 
 #[test]
@@ -120,5 +121,5 @@ fn the_types_cross_threads() {
     let clone = filter.clone();
     drop(filter);
     assert!(crosses(clone).may_contain("a"));
-    assert!(matches!(crosses(Error::NotAFilter), Error::NotAFilter));
+    assert_matches!(crosses(Error::NotAFilter), Error::NotAFilter);
 }

@@ -1,5 +1,6 @@
 //! Damaged and hostile blocks.
 
+use std::assert_matches;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use segfilter::{Checksum, Error, Filter, Inspection, Kernel, KeyHash, Policy};
@@ -17,12 +18,12 @@ fn every_flipped_bit_and_every_cut_is_reported_as_damage() {
         for bit in 0..8 * block.len() {
             let mut damaged = block.clone();
             damaged[bit / 8] ^= 1 << (bit % 8);
-            assert!(matches!(Filter::new(damaged), Err(Error::Damaged(_) | Error::NotAFilter)), "bit {bit}");
+            assert_matches!(Filter::new(damaged), Err(Error::Damaged(_) | Error::NotAFilter), "bit {bit}");
         }
         for len in 0..block.len() {
-            assert!(matches!(Filter::new_prechecked(&block[..len]), Err(Error::Damaged(_))), "{len} bytes");
+            assert_matches!(Filter::new_prechecked(&block[..len]), Err(Error::Damaged(_)), "{len} bytes");
         }
-        assert!(matches!(Filter::new([&block[..], &[0]].concat()), Err(Error::Damaged(_))));
+        assert_matches!(Filter::new([&block[..], &[0]].concat()), Err(Error::Damaged(_)));
     }
 }
 
@@ -62,7 +63,7 @@ fn whatever_opens_after_a_mutation_can_be_probed() {
                     Ok(view) => {
                         assert!(hashes.iter().map(|&hash| view.may_contain_hash(hash)).eq(answers.clone()))
                     }
-                    Err(error) => assert!(matches!(error, Error::Unsupported(_)), "{error}"),
+                    Err(error) => assert_matches!(error, Error::Unsupported(_)),
                 }
                 assert!(hashes.iter().map(|&hash| filter.may_contain_hash(hash)).eq(answers));
                 assert!((0.0..=1.0).contains(&filter.expected_rate()), "{}", filter.describe());
@@ -89,12 +90,12 @@ fn bytes_that_change_between_calls_are_read_once() {
 #[test]
 fn the_inflated_size_is_bounded_before_anything_is_allocated() {
     let filter = build("fuse:zstd".parse().unwrap(), 0..1_000_u64);
-    assert!(matches!(
+    assert_matches!(
         Filter::options().inflate_limit(1_000).new_filter(filter.as_bytes()),
         Err(Error::Limit(_))
-    ));
-    assert!(matches!(Filter::new(edited(filter.as_bytes(), 41, &[1])), Err(Error::Limit(_))));
-    assert!(matches!(Filter::new(edited(filter.as_bytes(), 39, &[1])), Err(Error::Damaged(_))));
+    );
+    assert_matches!(Filter::new(edited(filter.as_bytes(), 41, &[1])), Err(Error::Limit(_)));
+    assert_matches!(Filter::new(edited(filter.as_bytes(), 39, &[1])), Err(Error::Damaged(_)));
 }
 
 #[test]

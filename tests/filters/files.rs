@@ -1,6 +1,7 @@
 //! Saving, loading and mapping.
 #![allow(unsafe_code, reason = "mapping")]
 
+use std::assert_matches;
 use std::fs;
 
 use segfilter::{Error, Filter, Policy};
@@ -48,9 +49,9 @@ fn errors_name_the_file_and_the_cause() {
     );
     fs::write(&path, "").unwrap();
     // SAFETY: nothing changes the file meanwhile.
-    assert!(matches!(unsafe { Filter::map(&path) }, Err(Error::Damaged(_))));
+    assert_matches!(unsafe { Filter::map(&path) }, Err(Error::Damaged(_)));
     fs::File::create(&path).unwrap().set_len(1 << 36).unwrap();
-    assert!(matches!(Filter::load(&path), Err(Error::NotAFilter)));
+    assert_matches!(Filter::load(&path), Err(Error::NotAFilter));
 }
 
 #[cfg(unix)]

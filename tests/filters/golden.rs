@@ -1,6 +1,7 @@
 //! The files in `formats/golden/filters`. They are a promise: add to them, and never change one.
 //! `SEGFILTER_BLESS=1` writes those that are missing.
 
+use std::assert_matches;
 use std::fs;
 use std::path::PathBuf;
 
@@ -120,7 +121,7 @@ fn valid_files_are_what_we_write_and_answer_as_recorded() {
         let block = golden(&format!("valid/{name}.{count}.segf"), || make(Kernel::PORTABLE).unwrap());
         let is_compressed = name.ends_with("zstd");
         if is_compressed && !cfg!(feature = "zstd") {
-            assert!(matches!(Filter::new(block), Err(Error::Unsupported(_))));
+            assert_matches!(Filter::new(block), Err(Error::Unsupported(_)));
             continue;
         }
         for kernel in Kernel::available() {

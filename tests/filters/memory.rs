@@ -1,6 +1,7 @@
 //! What is allocated, and what happens when memory runs out.
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::assert_matches;
 use std::cell::Cell;
 
 use segfilter::mutable::{Bloom, ConcurrentBloom, ScalableBloom};
@@ -71,13 +72,12 @@ fn a_builder_that_could_not_keep_a_key_gives_no_filter() {
         short_of_memory(|| add(&mut builder));
         builder.add(10_000_u64);
         assert_eq!(builder.len(), 10_001);
-        assert!(matches!(builder.finish(), Err(Error::OutOfMemory(_))));
+        assert_matches!(builder.finish(), Err(Error::OutOfMemory(_)));
         builder.clear();
     }
-    assert!(matches!(short_of_memory(|| builder.reserve(10_000)), Err(Error::OutOfMemory(_))));
+    assert_matches!(short_of_memory(|| builder.reserve(10_000)), Err(Error::OutOfMemory(_)));
     builder.add(7_u64);
-    assert!(
-        matches!(builder.reserve(MAX_KEYS as usize), Err(Error::Limit(why)) if why.contains("one filter"))
+    assert_matches!(builder.reserve(MAX_KEYS as usize), Err(Error::Limit(why)) if why.contains("one filter")
     );
     assert_eq!(builder.finish().unwrap().key_count(), 1);
 }

@@ -1,5 +1,7 @@
 //! Policies and their strings.
 
+use std::assert_matches;
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use segfilter::{Error, Kind, MAX_KEYS, Policy};
@@ -23,7 +25,7 @@ fn nonsense_is_refused_with_its_cause() {
         ("ribbon:fpr=0.1,bits=8", "one size"),
         ("ribbon:lz4", "must be fpr="),
     ] {
-        assert!(matches!(text.parse::<Policy>(), Err(Error::Invalid(why)) if why.contains(cause)), "{text}");
+        assert_matches!(text.parse::<Policy>(), Err(Error::Invalid(why)) if why.contains(cause), "{text}");
     }
     assert_eq!(Policy::default().to_string(), "ribbon:fpr=0.01");
     assert_eq!(" Ribbon : fpr = 1e-2 ".parse::<Policy>().unwrap(), Policy::default());

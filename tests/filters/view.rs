@@ -1,5 +1,7 @@
 //! Borrowed views, and batches of keys or hashes.
 
+use std::assert_matches;
+
 use segfilter::mutable::{Bloom, ConcurrentBloom, ScalableBloom, Shape};
 use segfilter::{Builder, Error, Filter, FilterView, KeyHash, Policy, Secret};
 
@@ -30,7 +32,7 @@ fn a_view_opens_only_a_whole_block_of_its_own_segment() {
         let open = |block: &[u8], id| Filter::options().segment(id).view_prechecked(block).map(drop);
         open(bound, Some(0)).unwrap();
         for (block, id) in [(bound, None), (bound, Some(1)), (unbound, Some(0))] {
-            assert!(matches!(open(block, id), Err(Error::WrongSegment { .. })), "{policy}");
+            assert_matches!(open(block, id), Err(Error::WrongSegment { .. }), "{policy}");
         }
         assert!((0..unbound.len()).all(|len| matches!(open(&unbound[..len], None), Err(Error::Damaged(_)))));
     }
@@ -42,7 +44,7 @@ fn a_view_refuses_what_would_need_memory_or_a_secret() {
     let scalable = <ScalableBloom>::new(0.01).unwrap().to_filter();
     let compressed = "fuse:zstd".parse().map(|policy| build(policy, 0..1_000_u64));
     for filter in [keyed.unwrap(), scalable.unwrap()].into_iter().chain(compressed) {
-        assert!(matches!(FilterView::new_prechecked(filter.as_bytes()), Err(Error::Unsupported(_))));
+        assert_matches!(FilterView::new_prechecked(filter.as_bytes()), Err(Error::Unsupported(_)));
     }
 }
 

@@ -1,5 +1,6 @@
 //! Files that FastFilter's xorfilter wrote.
 
+use std::assert_matches;
 use std::fs;
 
 use segfilter::interop::xorfilter::import;
@@ -30,13 +31,13 @@ fn an_imported_filter_answers_exactly_as_the_original() {
 fn a_malformed_file_is_refused() {
     let file = fixture("fuse8-1000.bin");
     for len in 0..file.len() {
-        assert!(matches!(import(&file[..len]), Err(Error::Invalid(_))), "{len} bytes");
+        assert_matches!(import(&file[..len]), Err(Error::Invalid(_)), "{len} bytes");
     }
     // Every field but the seed is implied by the others.
     for bit in 8 * 8..28 * 8 {
         let mut damaged = file.clone();
         damaged[bit / 8] ^= 1 << (bit % 8);
-        assert!(matches!(import(&damaged), Err(Error::Invalid(_))), "bit {bit}");
+        assert_matches!(import(&damaged), Err(Error::Invalid(_)), "bit {bit}");
     }
 }
 
@@ -44,6 +45,6 @@ fn a_malformed_file_is_refused() {
 fn a_wide_file_cut_to_the_length_of_a_narrow_one_is_refused() {
     for (name, width) in [("fuse16-1000.bin", 2), ("fuse32-100.bin", 2), ("fuse32-100.bin", 4)] {
         let file = fixture(name);
-        assert!(matches!(import(&file[..28 + (file.len() - 28) / width]), Err(Error::Invalid(_))), "{name}");
+        assert_matches!(import(&file[..28 + (file.len() - 28) / width]), Err(Error::Invalid(_)), "{name}");
     }
 }

@@ -1,5 +1,6 @@
 //! The files in `formats/golden/bloom`. `SEGFILTER_BLESS=1` writes those that are missing.
 
+use std::assert_matches;
 use std::path::Path;
 
 use segfilter::mutable::{Bloom, Growth, ScalableBloom, Shape};
@@ -81,7 +82,7 @@ fn invalid_files_are_refused_despite_good_checksums() {
         reseal(&mut block);
         assert_golden(&format!("invalid-{name}.segf"), &block);
         match (name, Filter::new(block).unwrap_err()) {
-            ("newer-form", error) => assert!(matches!(error, Error::NewerVersion(_))),
+            ("newer-form", error) => assert_matches!(error, Error::NewerVersion(_)),
             (_, error) => assert!(
                 error.to_string().starts_with("damaged: the Bloom filter's geometry"),
                 "{name}: {error}"

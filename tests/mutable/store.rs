@@ -1,5 +1,6 @@
 //! Bit stores of the user's own.
 
+use std::assert_matches;
 use std::collections::BTreeSet;
 
 use segfilter::mutable::{BitStore, Bloom, KeyBits, PARAMETERS_LEN, Shape, StoredBloom};
@@ -163,7 +164,7 @@ fn changed_parameters_are_refused_unless_they_give_the_same_bits() {
     for bit in 0..PARAMETERS_LEN * 8 {
         let mut changed = whole;
         changed[bit / 8] ^= 1 << (bit % 8);
-        assert!(matches!(open(Some(changed)), Err(Error::Damaged(_))), "bit {bit}");
+        assert_matches!(open(Some(changed)), Err(Error::Damaged(_)), "bit {bit}");
         let checksum = crc32fast::hash(&changed[..44]);
         changed[44..].copy_from_slice(&checksum.to_le_bytes());
         // Capacity and rate, from byte 30 on, move no bit.

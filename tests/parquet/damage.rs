@@ -1,5 +1,6 @@
 //! Damage is an error or a candidate, never a lost row.
 
+use std::assert_matches;
 use std::fs;
 
 use segfilter::Error;
@@ -93,7 +94,7 @@ fn a_damaged_index_is_an_error_until_it_is_rebuilt() {
         let mut flipped = good.clone();
         flipped[good.len() / 2] ^= 1;
         fs::write(&path, flipped).unwrap();
-        assert!(matches!(lake.indexer(&[]).run(), Err(Error::Damaged(_))), "{path:?}");
+        assert_matches!(lake.indexer(&[]).run(), Err(Error::Damaged(_)), "{path:?}");
         fs::write(&path, good).unwrap();
     }
     fs::write(lake.index_path().join("manifest"), "garbage").unwrap();
@@ -130,8 +131,8 @@ fn mutated_file_tables_never_panic() {
         opened += usize::from(prune_with(table).is_ok());
     }
     assert!((20..280).contains(&opened), "{opened}");
-    assert!(matches!(prune_with(b"SEGFPQ\x03\0".into()), Err(Error::NewerVersion(_))));
-    assert!(matches!(prune_with(Vec::new()), Err(Error::Mismatch(_))));
+    assert_matches!(prune_with(b"SEGFPQ\x03\0".into()), Err(Error::NewerVersion(_)));
+    assert_matches!(prune_with(Vec::new()), Err(Error::Mismatch(_)));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Indexes that earlier releases wrote. `formats/parquet-index.md` says how they were made.
 
+use std::assert_matches;
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -70,10 +71,10 @@ fn version_1_prunes_rightly_and_is_upgraded_with_its_settings() {
         &[("id > 21", all), ("day = '0001-01-01'", "2:0,1"), ("at = '1970-01-01 00:00:11'", all)],
     );
     let key = ColumnType::Date.key(&"2023-12-19".into()).unwrap();
-    assert!(matches!(
+    assert_matches!(
         Catalog::open(golden("index-1")).unwrap().candidates_of_any(&[key]),
         Err(Error::Mismatch(_))
-    ));
+    );
 
     let copy = tempfile::tempdir().unwrap();
     for file in fs::read_dir(golden("index-1")).unwrap().map(Result::unwrap) {

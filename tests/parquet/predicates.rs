@@ -1,5 +1,7 @@
 //! How conditions combine, and which column a name means.
 
+use std::assert_matches;
+
 use segfilter::Error;
 use segfilter::parquet::{Doubt, Folder, Index, Outcome, Predicate, Selection};
 
@@ -157,13 +159,13 @@ fn long_conditions_work_and_endless_ones_are_refused() {
     assert!(lake.kept(&format!("n IN ({}, 4)", values.join(", "))).ends_with('2'));
     assert_eq!(lake.kept(&format!("{}n = 4", "n = 0 OR ".repeat(3000))), "f:2");
     assert_eq!(lake.kept(&format!("n = {}1", "1 + ".repeat(9000))), "f:0,1,2");
-    assert!(matches!(Predicate::parse(&"1 + ".repeat(100_000)), Err(Error::Limit(_))));
+    assert_matches!(Predicate::parse(&"1 + ".repeat(100_000)), Err(Error::Limit(_)));
     let alternating = format!("{}n = 4{}", "n = 0 OR (n = 4 AND (".repeat(100), "))".repeat(100));
     assert_eq!(lake.kept(&alternating), "f:2");
     let (open, close) = ("(".repeat(2000), ")".repeat(2000));
-    assert!(matches!(Predicate::parse(&format!("{open}1{close}")), Err(Error::Limit(_))));
+    assert_matches!(Predicate::parse(&format!("{open}1{close}")), Err(Error::Limit(_)));
     let deep = (0..600).fold(Predicate::is_null("x"), |inner, _| Predicate::And(vec![inner]));
-    assert!(matches!(Index::folder(lake.data()).unwrap().prune(&deep), Err(Error::Limit(_))));
+    assert_matches!(Index::folder(lake.data()).unwrap().prune(&deep), Err(Error::Limit(_)));
     for sql in ["", "x =", "x = 'A' garbage", "x = 'A", "x = 'A'; DROP TABLE t"] {
         assert!(
             lake.prune(sql).unwrap_err().to_string().starts_with("the condition is not valid SQL"),

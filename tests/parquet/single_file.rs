@@ -1,5 +1,7 @@
 //! A filter from one column, and the filters that a file came with.
 
+use std::assert_matches;
+
 use parquet::file::properties::WriterProperties;
 use segfilter::catalog::Catalog;
 use segfilter::parquet::{ColumnType, ParquetFile};
@@ -55,7 +57,7 @@ fn one_builder_takes_several_columns_only_if_one_type_holds_them() {
     let file = ParquetFile::open(lake.path("a")).unwrap();
     let mut builder = Builder::new(Policy::default());
     file.add_column("big", &mut builder).unwrap();
-    assert!(matches!(file.add_column("real", &mut builder), Err(Error::Mismatch(_))));
+    assert_matches!(file.add_column("real", &mut builder), Err(Error::Mismatch(_)));
     file.add_column("price", &mut builder).unwrap();
     let filter = builder.finish().unwrap();
     let common = ColumnType::from_notation(filter.notation()).unwrap();
@@ -63,7 +65,7 @@ fn one_builder_takes_several_columns_only_if_one_type_holds_them() {
     assert_eq!(filter.key_count(), 2);
 
     file.add_column("real", &mut builder).unwrap();
-    assert!(matches!(file.add_column("short", &mut builder), Err(Error::Mismatch(_))));
+    assert_matches!(file.add_column("short", &mut builder), Err(Error::Mismatch(_)));
 }
 
 #[test]
@@ -86,5 +88,5 @@ fn an_index_cannot_be_probed_with_a_filters_keys() {
     lake.index(&["id"]);
     let key = ColumnType::Number { whole: 19, scale: 0 }.key(&7.into()).unwrap();
     let probed = Catalog::open(lake.index_path()).unwrap().candidates_of_any(&[key]);
-    assert!(matches!(probed, Err(Error::Mismatch(_))));
+    assert_matches!(probed, Err(Error::Mismatch(_)));
 }

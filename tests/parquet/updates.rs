@@ -1,5 +1,6 @@
 //! The index follows the folder, and never outlives a file.
 
+use std::assert_matches;
 use std::fs::{self, File};
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -100,7 +101,7 @@ fn many_columns_are_indexed_and_too_many_are_refused_unread() {
     let names: Vec<_> = (0..10_001).map(|column| format!("c{column}")).collect();
     let fields: String = names[..2000].iter().map(|name| format!("required int64 {name};")).collect();
     lake.write("wide", &fields, &[(0..2000).map(|value| ints([value])).collect()]);
-    assert!(matches!(lake.indexer(&[]).columns(&names).run(), Err(Error::Limit(_))));
+    assert_matches!(lake.indexer(&[]).columns(&names).run(), Err(Error::Limit(_)));
     lake.indexer(&[]).columns(&names[..2000]).run().unwrap();
     assert_eq!((lake.kept("c1999 = 1999"), lake.kept("c1999 = 1998")), ("wide:0".into(), "".into()));
 }

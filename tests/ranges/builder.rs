@@ -1,6 +1,7 @@
 //! What a builder refuses, and how much memory it takes.
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::assert_matches;
 use std::cell::Cell;
 
 use segfilter::Error;
@@ -52,8 +53,7 @@ fn sorted_keys_take_memory_that_follows_the_filter() {
 #[test]
 fn sizes_that_make_no_sense_are_refused() {
     for bits in [0.0, 5.9, -12.0, 1025.0, f64::NAN, f64::INFINITY] {
-        assert!(
-            matches!(RangeBuilder::<Bytes>::new(bits), Err(Error::Invalid(why)) if why.contains("6 to 1024"))
+        assert_matches!(RangeBuilder::<Bytes>::new(bits), Err(Error::Invalid(why)) if why.contains("6 to 1024")
         );
     }
 }
@@ -80,7 +80,7 @@ fn negative_and_huge_integers_do_not_mix() {
     let mut builder = RangeBuilder::new(12.0).unwrap();
     builder.add(-1_i32);
     builder.add(u64::MAX);
-    assert!(matches!(builder.finish(), Err(Error::Invalid(why)) if why.contains("negative")));
+    assert_matches!(builder.finish(), Err(Error::Invalid(why)) if why.contains("negative"));
 }
 
 #[test]
@@ -88,7 +88,7 @@ fn a_second_finish_is_refused_until_the_builder_is_cleared() {
     let mut builder = RangeBuilder::new(12.0).unwrap();
     builder.add("key");
     builder.finish().unwrap();
-    assert!(matches!(builder.finish(), Err(Error::Invalid(_))));
+    assert_matches!(builder.finish(), Err(Error::Invalid(_)));
     builder.clear();
     assert!(!builder.finish().unwrap().may_contain_prefix(""));
 }
@@ -97,8 +97,8 @@ fn a_second_finish_is_refused_until_the_builder_is_cleared() {
 fn a_question_in_another_scheme_is_answered_maybe() {
     let (bytes, integers) = (build(12.0, ["a"]), build(12.0, [1_u64]));
     assert!(bytes.may_contain(7_u64) && integers.may_contain("z") && integers.may_contain_prefix("z"));
-    assert!(matches!(bytes.verify_keys([1_u64]), Err(Error::Mismatch(_))));
-    assert!(matches!(bytes.verify_keys(["a", "b"]), Err(Error::KeysLost { count: 1 })));
+    assert_matches!(bytes.verify_keys([1_u64]), Err(Error::Mismatch(_)));
+    assert_matches!(bytes.verify_keys(["a", "b"]), Err(Error::KeysLost { count: 1 }));
 }
 
 #[test]
@@ -115,6 +115,6 @@ fn a_saved_filter_loads_and_maps_only_for_its_segment() {
         assert!(filter.may_contain("a") && !filter.may_contain("b"));
         assert_eq!((filter.segment(), filter.notation()), (Some(42), 1));
     }
-    assert!(matches!(RangeFilter::load(&path), Err(Error::WrongSegment { .. })));
-    assert!(matches!(options.segment(43).load(&path), Err(Error::WrongSegment { .. })));
+    assert_matches!(RangeFilter::load(&path), Err(Error::WrongSegment { .. }));
+    assert_matches!(options.segment(43).load(&path), Err(Error::WrongSegment { .. }));
 }

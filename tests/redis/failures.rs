@@ -1,5 +1,6 @@
 //! Whatever goes wrong on the server is an error, never "absent".
 
+use std::assert_matches;
 use std::time::Duration;
 
 use redis::{Client, Commands};
@@ -123,7 +124,7 @@ fn a_restart_is_an_error_until_the_client_reconnects() {
         let mut server = Server::start(settings);
         let mut filter = filled(server.connect(), options(3));
         server.restart();
-        assert!(matches!(filter.may_contain("key-1"), Err(Error::External { system: "Redis", .. })));
+        assert_matches!(filter.may_contain("key-1"), Err(Error::External { system: "Redis", .. }));
         let mut filter = filter.attach(server.connect());
         assert_eq!(errors_among_keys(&mut filter), if durable { 0 } else { 100 });
         assert_eq!(filter.count().ok(), durable.then_some(500));

@@ -1,5 +1,7 @@
 //! Restarts and failovers that lose inserts, and changes of a server's ids that lose none.
 
+use std::assert_matches;
+
 use redis::Commands;
 use segfilter::Error;
 use segfilter::mutable::redis::delete;
@@ -31,7 +33,7 @@ fn follow(replica: &Server, primary: &Server) {
 fn a_restart_from_a_snapshot_is_an_error_for_every_call_until_it_is_accepted() {
     let (server, mut filter) = rolled_back();
     assert_eq!(errors_among_keys(&mut filter), 100);
-    assert!(matches!(filter.may_contain_batch(keys(0..500)), Err(Error::Damaged(_))));
+    assert_matches!(filter.may_contain_batch(keys(0..500)), Err(Error::Damaged(_)));
     assert_fails(filter.insert("key-1"), LOSS);
     assert_fails(filter.is_empty(), LOSS);
     assert_fails(filter.snapshot(), LOSS);

@@ -1,5 +1,6 @@
 //! Clients of one healthy server.
 
+use std::assert_matches;
 use std::cell::Cell;
 use std::sync::Barrier;
 use std::time::Duration;
@@ -193,7 +194,7 @@ fn what_exists_is_never_overwritten() {
     let create = |name, options| RedisBloom::<_, Bytes>::create(server.connect(), name, options);
     let reopen = |name, options| RedisBloom::<_, Bytes>::open_or_create(server.connect(), name, options);
     let mut filter = filled(server.connect(), options(2));
-    assert!(matches!(create("seen", options(2)), Err(segfilter::Error::AlreadyExists(_))));
+    assert_matches!(create("seen", options(2)), Err(segfilter::Error::AlreadyExists(_)));
     for other in [options(3), RedisOptions::new(2001, 1e-6), RedisOptions::new(2000, 1e-5)] {
         assert_fails(reopen("seen", other), "other parameters");
     }

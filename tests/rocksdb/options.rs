@@ -1,5 +1,7 @@
 //! Setting the policy, naming it, and finding out what is in force.
 
+use std::assert_matches;
+
 use rocksdb::{
     BlockBasedOptions, Cache, CuckooTableOptions, DB, Env, MultiThreaded, OptimisticTransactionDB, Options,
 };
@@ -49,7 +51,7 @@ fn what_cannot_take_effect_is_an_error() {
     assert!(error.to_string().contains("block-based"), "{error}");
     if let Ok(compressed) = Policy::default().with_zstd() {
         let error = set_policy(&mut Options::default(), levels().level(1, compressed)).unwrap_err();
-        assert!(matches!(error, Error::Unsupported(_)), "{error}");
+        assert_matches!(error, Error::Unsupported(_));
     }
 }
 

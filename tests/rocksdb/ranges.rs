@@ -1,5 +1,6 @@
 //! Scans through range filters, beside RocksDB's own iterator.
 
+use std::assert_matches;
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 use std::ops::RangeBounds;
 
@@ -184,16 +185,15 @@ fn other_comparators_are_refused_before_and_after() {
     for change in [reverse, use_timestamps] {
         let mut options = stock("");
         change(&mut options);
-        assert!(matches!(set_range_filter(&mut options, 12.0), Err(Error::Unsupported(_))));
+        assert_matches!(set_range_filter(&mut options, 12.0), Err(Error::Unsupported(_)));
 
         let (folder, mut options) = (tempfile::tempdir().unwrap(), with_ranges(""));
         change(&mut options);
         let db = DB::open(&options, &folder).unwrap();
-        assert!(
-            matches!(Scanner::new(&db).unwrap().prefix("a"), Err(Error::Unsupported(why)) if why.contains("bytewise"))
+        assert_matches!(Scanner::new(&db).unwrap().prefix("a"), Err(Error::Unsupported(why)) if why.contains("bytewise")
         );
     }
-    assert!(matches!(set_range_filter(&mut stock(""), 2.0), Err(Error::Invalid(_))));
+    assert_matches!(set_range_filter(&mut stock(""), 2.0), Err(Error::Invalid(_)));
 }
 
 #[test]

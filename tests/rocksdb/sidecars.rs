@@ -1,5 +1,6 @@
 //! Sidecar filters of SST files.
 
+use std::assert_matches;
 use std::fs;
 
 use rocksdb::{DB, Options, SstFileWriter};
@@ -73,7 +74,7 @@ fn range_deletions_in_reverse_order_can_be_inspected() {
         (0..50).for_each(|id| db.delete_range_cf(&family, key(3 * id + 7), key(3 * id)).unwrap());
     });
     assert!(table.info().range_deletions >= 50);
-    assert!(matches!(table.build_sidecar(Policy::default()), Err(Error::Unsupported(_))));
+    assert_matches!(table.build_sidecar(Policy::default()), Err(Error::Unsupported(_)));
 }
 
 #[test]
@@ -87,7 +88,7 @@ fn what_cannot_be_covered_is_refused() {
     });
     for ((table, _folder), cause) in [(unknown, "comparator \"any case\""), (ranged, "range deletions")] {
         let error = table.write_sidecar(Policy::default()).unwrap_err();
-        assert!(matches!(&error, Error::Unsupported(why) if why.contains(cause)), "{error}");
+        assert_matches!(&error, Error::Unsupported(why) if why.contains(cause));
         assert!(!table.sidecar_path().exists());
     }
 }
@@ -101,13 +102,13 @@ fn a_sidecar_opens_only_for_its_own_table() {
     });
     let sidecar = one.write_sidecar(Policy::default()).unwrap();
     fs::copy(one.sidecar_path(), other.sidecar_path()).unwrap();
-    assert!(matches!(other.load_sidecar(), Err(Error::WrongSegment { .. })));
-    assert!(matches!(other.verify_sidecar(&sidecar), Err(Error::WrongSegment { .. })));
-    assert!(matches!(Filter::load(one.sidecar_path()), Err(Error::WrongSegment { .. })));
+    assert_matches!(other.load_sidecar(), Err(Error::WrongSegment { .. }));
+    assert_matches!(other.verify_sidecar(&sidecar), Err(Error::WrongSegment { .. }));
+    assert_matches!(Filter::load(one.sidecar_path()), Err(Error::WrongSegment { .. }));
 
     let mut partial = Builder::new(Policy::default());
     partial.segment(one.info().segment.unwrap()).extend((0..100).map(key));
-    assert!(matches!(one.verify_sidecar(&partial.finish().unwrap()), Err(Error::KeysLost { .. })));
+    assert_matches!(one.verify_sidecar(&partial.finish().unwrap()), Err(Error::KeysLost { .. }));
 
     let db = DB::open(&options, folder.path().join("db")).unwrap();
     db.ingest_external_file(vec![&one.info().path]).unwrap();
@@ -146,6 +147,6 @@ fn a_damaged_table_gives_an_error_or_a_whole_sidecar() {
         }
     }
     assert!(refused > 180, "{refused}");
-    assert!(matches!(Sst::open(folder.path()), Err(Error::Invalid(_))));
-    assert!(matches!(Sst::open(folder.path().join("missing.sst")), Err(Error::Io { .. })));
+    assert_matches!(Sst::open(folder.path()), Err(Error::Invalid(_)));
+    assert_matches!(Sst::open(folder.path().join("missing.sst")), Err(Error::Io { .. }));
 }

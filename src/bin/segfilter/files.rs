@@ -107,7 +107,7 @@ pub fn not_loaded(path: &Path) -> impl Fn(Error) -> anyhow::Error {
 
 /// Fails before any work is done if `output` is the input under any name, or cannot be a file.
 pub fn check_output(output: &Path, input: &Path) -> Result<()> {
-    let folder = output.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder = output.parent().filter(|folder| !folder.is_empty()).unwrap_or(Path::new("."));
     fs::metadata(folder).with_context(|| folder.display().to_string())?;
     ensure!(output != Path::new("-"), "the output must be a file, since it is replaced atomically");
     let source = match input.to_str() {

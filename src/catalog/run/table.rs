@@ -133,7 +133,7 @@ impl<'a> IdPages<'a> {
 
 /// The bytes that a number needs.
 fn width_of(number: u64) -> u64 {
-    (u64::BITS - number.leading_zeros()).div_ceil(8).into()
+    number.bit_width().div_ceil(8).into()
 }
 
 /// Pages count down from -1, so that none has a block's seed.

@@ -1,10 +1,11 @@
 //! A step of elimination in two passes: the rows meet their slots one by one, and then move on eight at a time.
 
 use std::arch::x86_64::*;
+use std::hint::cold_path;
 use std::mem::transmute;
 
 use super::X86;
-use crate::kernel::{LANES, Rows, cold_path, for_each_hoisted};
+use crate::kernel::{LANES, Rows, for_each_hoisted};
 
 /// With no more rows than this, each step waits for the one before, and plain words finish sooner.
 const FEW: usize = 16;

@@ -1,11 +1,12 @@
 //! Testing and setting a key's bits in memory.
 
+use std::hint::cold_path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Shape;
 use super::sequence::{Leap, Sequence};
 use super::shape::WORD_BITS;
-use crate::kernel::{cold_path, prefetch};
+use crate::kernel::prefetch;
 
 /// 64 bits, little-endian and at any alignment, so that memory and blocks hold the same bytes.
 pub(crate) type Word = [u8; 8];

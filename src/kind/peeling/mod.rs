@@ -6,6 +6,7 @@ mod peel;
 mod probe;
 mod xor;
 
+use std::hint::cold_path;
 use std::marker::PhantomData;
 
 use super::empty::Empty;
@@ -13,7 +14,7 @@ use super::{Algorithm, Estimate, Job, Sizing, Stored};
 use crate::error::{Error, Result};
 use crate::format::fields::{Fields, record};
 use crate::format::header::Geometry;
-use crate::kernel::{Kernel, cold_path};
+use crate::kernel::Kernel;
 use crate::key::mix;
 use crate::reader::AnyReader;
 pub(crate) use fuse::Fuse;

@@ -162,7 +162,7 @@ impl Task for (Window<'_>, &mut Workspace) {
             sorted.clear();
             window.runs().for_each(|run| sorted.extend_from_slice(run));
             sorted.sort_unstable_by_key(|&hash| (starts.of(hash), hash));
-            if sorted.windows(2).any(|pair| pair[0] == pair[1]) {
+            if sorted.array_windows().any(|[hash, next]| hash == next) {
                 return false;
             }
             // Where keys outnumber slots, a row can walk to the window's end. In order, none goes far.

@@ -5,12 +5,13 @@
 //! The few rows near the border or the ends take the general probe.
 #![allow(unsafe_code, reason = "kernel")]
 
+use std::hint::cold_path;
 use std::marker::PhantomData;
 
 use super::layout::{GROUP_SLOTS, Layout, scale_top, shifted_slot};
 use super::shifted::Shifted;
 use super::solution::{Coefficients, passes, prefetch_around};
-use crate::kernel::{Lanes, Lookup, Portable, cold_path};
+use crate::kernel::{Lanes, Lookup, Portable};
 use crate::reader::Reader;
 
 /// Each array is for the narrow region and then the wide one.

@@ -6,7 +6,7 @@
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 use std::ops::RangeBounds;
 
-use sqlparser::ast::{BinaryOperator as Operator, Expr, UnaryOperator};
+use sqlparser::ast::{BinaryOperator as Operator, Expr, InTarget, UnaryOperator};
 use sqlparser::dialect::DuckDbDialect;
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, Tokenizer};
@@ -95,7 +95,7 @@ fn comparison(expr: &Expr, negated: bool) -> Option<Predicate> {
         Expr::BinaryOp { left, op, right } => {
             binary(left, op, right, negated).or_else(|| binary(right, &mirrored(op)?, left, negated))
         }
-        Expr::InList { expr, list, negated: not } => match bare(expr) {
+        Expr::In { expr, target: InTarget::List(list), negated: not, global: false } => match bare(expr) {
             Expr::Tuple(columns) => unless_negated(tuples(columns, list), *not),
             _ => is_in(expr, list.iter().map(literal).collect::<Option<_>>()?, *not != negated),
         },
@@ -103,8 +103,8 @@ fn comparison(expr: &Expr, negated: bool) -> Option<Predicate> {
             Some(values) => is_in(left, values, negated),
             None => unless_negated(contains(right, vec![literal(left)?]), false),
         },
-        Expr::InUnnest { expr, array_expr, negated: not } => {
-            unless_negated(contains(array_expr, vec![literal(expr)?]), *not)
+        Expr::In { expr, target: InTarget::Unnest(holder), negated: not, global: false } => {
+            unless_negated(contains(holder, vec![literal(expr)?]), *not)
         }
         Expr::Between { expr, negated: not, low, high } => {
             let (column, low, high) = (column(expr)?, literal(low)?, literal(high)?);

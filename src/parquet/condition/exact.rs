@@ -1,6 +1,8 @@
 //! Conditions that a predicate states exactly, so that it can choose rows as well as row groups.
 
-use sqlparser::ast::{BinaryOperator as Operator, DataType, Expr, TypedString, UnaryOperator, Value};
+use sqlparser::ast::{
+    BinaryOperator as Operator, DataType, Expr, InTarget, TypedString, UnaryOperator, Value,
+};
 
 use super::dialects::{self, Dialect};
 use super::operands::{bare, column, literal};
@@ -42,7 +44,9 @@ fn is_plain(condition: &Expr) -> bool {
                 matches!(op, Eq | NotEq | Lt | LtEq | Gt | GtEq)
                     && (compares(left, &[right]) || compares(right, &[left]))
             }
-            Expr::InList { expr, list, negated: false } => compares(expr, &Vec::from_iter(list)),
+            Expr::In { expr, target: InTarget::List(list), negated: false, global: false } => {
+                compares(expr, &Vec::from_iter(list))
+            }
             Expr::Between { expr, low, high, .. } => compares(expr, &[low, high]),
             Expr::IsNull(operand) | Expr::IsNotNull(operand) => compares(operand, &[]),
             _ => false,

@@ -32,7 +32,7 @@ impl Together {
             }
         };
         let kinds = layouts.iter().map(kind).collect::<Result<Vec<_>, _>>()?;
-        if let Some([one, other]) = kinds.windows(2).find(|pair| pair[0] != pair[1]) {
+        if let Some([one, other]) = kinds.array_windows().find(|[one, other]| one != other) {
             return Err(format!("{name:?} is {one} in some files and {other} in others"));
         }
         let keys = layouts

@@ -122,7 +122,7 @@ impl Location {
             }
         };
         below
-            .or_else(|| (!is_absolute).then(|| name.strip_prefix("./").unwrap_or(name).into()))
+            .or_else(|| (!is_absolute).then(|| name.trim_prefix("./").into()))
             .ok_or_else(|| Error::Invalid(format!("{name:?} does not lie in {:?}", self.full_name(""))))
     }
 

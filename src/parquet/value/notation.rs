@@ -9,7 +9,7 @@ pub const NANOS_A_DAY: i128 = 86_400 * NANOS_A_SECOND as i128;
 
 /// `-12.50` as `(-1250, 2)`.
 pub fn decimal(text: &str) -> Option<(i128, u32)> {
-    let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
+    let unsigned = text.trim_prefix(['-', '+']);
     let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
     if !(1..=MAX_DIGITS as usize).contains(&(whole.len() + fraction.len())) {
         return None;

@@ -218,7 +218,7 @@ impl Added {
             keys.iter_mut().for_each(|key| *key ^= SIGN);
         }
         if is_sorted {
-            let in_order = 1 + keys.windows(2).take_while(|pair| pair[0] <= pair[1]).count();
+            let in_order = 1 + keys.array_windows().take_while(|[key, next]| key <= next).count();
             stream.push_integers(&keys[..in_order.min(keys.len())])?;
             if in_order < keys.len() {
                 return Err(stream.out_of_order());

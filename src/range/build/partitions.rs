@@ -160,7 +160,7 @@ fn hints(words: &[u64], last_word: u64) -> (Vec<u32>, u32) {
         before.saturating_sub(1) as u32
     };
     let mut hints: Vec<_> = (0..=words.len() as u64).map(last_before).collect();
-    let window = hints.windows(2).map(|pair| pair[1] - pair[0] + 1).max().unwrap_or(1);
+    let window = hints.array_windows().map(|[hint, next]| next - hint + 1).max().unwrap_or(1);
     hints.pop();
     hints.iter_mut().for_each(|hint| *hint = (*hint).min(words.len() as u32 - window));
     (hints, window)

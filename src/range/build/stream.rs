@@ -67,7 +67,7 @@ impl Stream {
             if before > Some(keys[0]) {
                 return Err(self.out_of_order());
             }
-            if before == Some(keys[0]) || keys.windows(2).any(|pair| pair[0] == pair[1]) {
+            if before == Some(keys[0]) || keys.array_windows().any(|[key, next]| key == next) {
                 let distinct = keys.chunk_by(|a, b| a == b).map(|equal| equal[0]);
                 self.integers.extend(distinct.filter(|&key| Some(key) != before));
             } else {

@@ -122,7 +122,7 @@ impl Database {
             .map_err(Error::at(folder))?;
         let numbered = |prefix: &'static str, suffix: &'static str| {
             names.iter().filter_map(move |name| {
-                let number: u64 = name.to_str()?.strip_prefix(prefix)?.strip_suffix(suffix)?.parse().ok()?;
+                let number: u64 = name.to_str()?.strip_circumfix(prefix, suffix)?.parse().ok()?;
                 Some((number, folder.join(name)))
             })
         };

@@ -53,7 +53,7 @@ impl Lake {
 
     async fn tables(&self, config: SessionConfig, options: ParquetReadOptions<'_>) -> Tables {
         let [indexed, stock] = [(); 2].map(|()| SessionContext::new_with_config(config.clone()));
-        let path = self.path().into_os_string().into_string().unwrap();
+        let path = self.path().into_string().unwrap();
         segfilter::datafusion::register_with(&indexed, "t", &path, None, options.clone()).await.unwrap();
         stock.register_parquet("t", &path, options).await.unwrap();
         Tables { indexed, stock }

@@ -95,7 +95,7 @@ impl Sample {
     /// one cell, or any that rows have in varying numbers below a header that names the column alone.
     fn is_part_of_keys(&self, has_lone_header: bool) -> bool {
         self.separator == b'|' && self.rows[0].len() == 1
-            || has_lone_header && self.body().windows(2).any(|rows| rows[0].len() != rows[1].len())
+            || has_lone_header && self.body().array_windows().any(|[row, next]| row.len() != next.len())
     }
 
     /// The later half, which is below any title.

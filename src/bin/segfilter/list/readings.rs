@@ -108,10 +108,9 @@ fn trimmed(text: &str) -> &str {
 
 /// Also from a list in SQL or JSON, with its comma, and from the `="007"` that keeps Excel off a number.
 fn unquoted(text: &str) -> Option<String> {
-    let text = text.strip_suffix(',').unwrap_or(text);
-    let text = text.strip_prefix('=').unwrap_or(text);
+    let text = text.trim_suffix(',').trim_prefix('=');
     [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')].into_iter().find_map(|(open, close)| {
-        let inner = text.strip_prefix(open)?.strip_suffix(close)?;
+        let inner = text.strip_circumfix(open, close)?;
         Some(inner.replace(&format!("{close}{close}"), &close.to_string()))
     })
 }

@@ -17,7 +17,7 @@ const CONTINUATION: [u8; 4] = [0xFF; 4];
 /// `None` if the schema cannot be read, or is not that of this file.
 pub fn review(encoded: &str, schema: &mut Schema) -> Option<()> {
     let bytes = BASE64_STANDARD.decode(encoded).ok()?;
-    let message = bytes.strip_prefix(&CONTINUATION).unwrap_or(&bytes).get(4..)?;
+    let message = bytes.trim_prefix(&CONTINUATION).get(4..)?;
     let fields = arrow_ipc::root_as_message(message).ok()?.header_as_schema()?.fields()?;
     fields.iter().try_for_each(|field| review_field(field, "", schema))
 }
