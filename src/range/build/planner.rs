@@ -98,8 +98,8 @@ impl Planner {
         let is_lean = self.trial.groups.len() <= room / GROUPS_SHARE;
         let room = room.checked_sub(self.trial.groups.len())?;
         for group in &grouping.groups {
-            for index in group.first..group.first + group.count {
-                self.rows[index] = keys.row(index, prefix_len + group.head_len);
+            for (row, index) in self.rows[group.first..][..group.count].iter_mut().zip(group.first..) {
+                *row = keys.row(index, prefix_len + group.head_len);
             }
         }
         self.trial.spread_rows(&mut self.rows, &weights, room)?;
