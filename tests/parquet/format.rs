@@ -3,7 +3,7 @@
 use segfilter::catalog::Catalog;
 use segfilter::parquet::{ColumnType, Folder};
 use serde_json::{Value, json};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::support::Lake;
 
@@ -51,7 +51,7 @@ fn the_file_table_is_as_specified() {
 
     let version = |path| {
         let file = Folder::new(lake.data()).unwrap().file(path).unwrap();
-        xxh3_64_with_seed(file.identity.as_bytes(), file.size).to_le_bytes()
+        xxh3_64(file.identity.as_bytes()).wrapping_add(file.size).to_le_bytes()
     };
     let first = [&[0, 5], &b"k=1/a"[..], &version("k=1/a"), &[2, 0, 2]].concat();
     let second = [&[4, 1], &b"b"[..], &version("k=1/b"), &[2, 2, 0]].concat();
