@@ -73,7 +73,12 @@ impl IndexedFolder {
 
     /// Calls `list_again` if the files have changed since it was last called. Our own listing tells that, since
     /// it is faster than DataFusion's, and cannot miss both the old and the new file of a compaction.
-    pub async fn if_changed<F: Future<Output = Result<()>>>(&self, list_again: impl Fn() -> F) -> Result<()> {
+    ///
+    /// If nothing has changed, it returns the files as it has just seen them, in order of path.
+    pub async fn if_changed<F: Future<Output = Result<()>>>(
+        &self,
+        list_again: impl Fn() -> F,
+    ) -> Result<Vec<SourceFile>> {
         let list = || {
             let index = self.index();
             blocking(move || Ok(index.list()?))
@@ -81,7 +86,7 @@ impl IndexedFolder {
         let mut listed = self.listed.lock().await;
         let mut before = list().await?;
         if listed.as_ref() == Some(&before) {
-            return Ok(());
+            return Ok(before);
         }
         *listed = None;
         for _ in 0..MOST_LISTINGS {
@@ -90,7 +95,7 @@ impl IndexedFolder {
             // DataFusion's listing is whole if nothing was deleted while it ran.
             if before.iter().all(|file| after.binary_search_by(|own| own.path.cmp(&file.path)).is_ok()) {
                 *listed = Some(before);
-                return Ok(());
+                return Ok(Vec::new());
             }
             before = after;
         }
@@ -110,18 +115,19 @@ impl IndexedFolder {
         translate(&self.index(), schema, filters)
     }
 
-    /// Gives the files back, with one answer for each.
+    /// Gives the files back, with one answer for each. Those that are in `just_seen` are not looked up again.
     pub async fn select(
         self: &Arc<Self>,
         runtime: &RuntimeEnv,
         schema: &SchemaRef,
         filters: &[Expr],
         files: Vec<PartitionedFile>,
+        just_seen: Vec<SourceFile>,
     ) -> Result<(Vec<PartitionedFile>, Vec<Selection>)> {
         let (folder, schema, filters) = (self.clone(), schema.clone(), filters.to_vec());
         let footers = runtime.cache_manager.get_file_metadata_cache();
         blocking(move || {
-            let identities = folder.identify(&files)?;
+            let identities = folder.identify(&files, &just_seen)?;
             let ask = |index: &Index| {
                 let predicate = translate(index, &schema, &filters).unwrap_or(Predicate::And(Vec::new()));
                 index.select(&predicate, &identities)
@@ -155,7 +161,7 @@ impl IndexedFolder {
         Ok(index)
     }
 
-    fn identify(&self, files: &[PartitionedFile]) -> Result<Vec<SourceFile>> {
+    fn identify(&self, files: &[PartitionedFile], just_seen: &[SourceFile]) -> Result<Vec<SourceFile>> {
         let outside =
             |file: &PartitionedFile| internal_datafusion_err!("{} is not in {}", file.path(), self.url);
         match &self.data {
@@ -169,7 +175,11 @@ impl IndexedFolder {
                 let identify = |file: &PartitionedFile| {
                     let parts: Vec<_> =
                         self.url.strip_prefix(file.path()).ok_or_else(|| outside(file))?.collect();
-                    Ok(folder.file(&parts.join("/"))?)
+                    let path = parts.join("/");
+                    match just_seen.binary_search_by(|seen| seen.path.cmp(&path)) {
+                        Ok(at) => Ok(just_seen[at].clone()),
+                        Err(_) => Ok(folder.file(&path)?),
+                    }
                 };
                 files.iter().map(identify).collect()
             }

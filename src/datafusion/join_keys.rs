@@ -40,7 +40,8 @@ pub(super) async fn narrow(
         return Ok(None);
     }
     let files = config.file_groups.iter().flat_map(FileGroup::iter).cloned().collect();
-    let (files, selections) = folder.select(runtime, file_schema, &filters, files).await?;
+    // A plan may run long after it was made, so each file is looked up afresh.
+    let (files, selections) = folder.select(runtime, file_schema, &filters, files, Vec::new()).await?;
     let skipped = Skipped::of(&selections);
     // The groups stay, even empty ones, since the plan above counts on their number.
     let (mut selected, mut config) = (files.into_iter().zip(selections), config.clone());

@@ -21,6 +21,7 @@ use futures::{StreamExt, TryStreamExt};
 use super::exec::SegfilterExec;
 use super::indexed_folder::IndexedFolder;
 use super::skipped::{Skipped, candidate};
+use crate::parquet::SourceFile;
 
 #[derive(Debug)]
 pub(super) struct IndexedTable {
@@ -43,13 +44,14 @@ impl IndexedTable {
     }
 
     /// By default a session keeps its first listing for ever. Every query of this table sees the folder as it
-    /// is instead, so that a lookup cannot skip a file that has changed, and all queries agree.
-    async fn renew_listing(&self, state: &dyn Session) -> Result<()> {
+    /// is instead, so that a lookup cannot skip a file that has changed, and all queries agree. It returns
+    /// the files that it has just found unchanged.
+    async fn renew_listing(&self, state: &dyn Session) -> Result<Vec<SourceFile>> {
         let cache = state.runtime_env().cache_manager.get_list_files_cache();
         if cache.as_ref().is_some_and(|cache| cache.cache_ttl().is_some()) {
-            return Ok(());
+            return Ok(Vec::new());
         }
-        let (Some(cache), Some(table)) = (cache, self.url().get_table_ref()) else { return Ok(()) };
+        let (Some(cache), Some(table)) = (cache, self.url().get_table_ref()) else { return Ok(Vec::new()) };
         let store = state.runtime_env().object_store(self.url())?;
         let (cache, store) = (&cache, &store);
         let list_again = || async move {
@@ -160,7 +162,7 @@ impl TableProvider for IndexedTable {
         filters: &[Expr],
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        self.renew_listing(state).await?;
+        let just_seen = self.renew_listing(state).await?;
         let above = |scan, skipped| SegfilterExec::above(scan, &self.folder, &self.file_schema, skipped);
         if self.folder.predicate(&self.file_schema, filters).is_none() {
             let scan = self.stock.scan(state, projection, filters, limit).await?;
@@ -168,7 +170,7 @@ impl TableProvider for IndexedTable {
         }
         let files = self.list(state, filters).await?;
         let (files, selections) =
-            self.folder.select(state.runtime_env(), &self.file_schema, filters, files).await?;
+            self.folder.select(state.runtime_env(), &self.file_schema, filters, files, just_seen).await?;
         let skipped = Skipped::of(&selections);
         if skipped.is_nothing() {
             return Ok(above(self.stock.scan(state, projection, filters, limit).await?, Some(skipped)));
