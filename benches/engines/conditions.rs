@@ -2,12 +2,11 @@
 
 use tokio::runtime::Runtime;
 
-use crate::common::race;
 use crate::logs;
-use crate::sql::{query, sessions};
+use crate::sql::{sessions, time_both};
 
 pub fn run(runtime: &Runtime) {
-    let [stock, indexed] = sessions(runtime, logs::folder().to_str().unwrap(), None);
+    let sessions = sessions(runtime, logs::folder().to_str().unwrap(), None);
     let id = |file| logs::ids(file).nth(logs::ROWS / 3).unwrap();
     let keys = Vec::from_iter((0..20).map(|key| format!("('{}')", id(key * logs::FILES / 20)))).join(", ");
     let id = id(logs::FILES / 3);
@@ -25,11 +24,7 @@ pub fn run(runtime: &Runtime) {
         ("a range that keeps half", "WHERE path < '/tenants/250' AND millis < 8".into()),
     ] {
         let sql = format!("SELECT count(*), max(message) FROM t {rows}");
-        assert_eq!(query(runtime, &stock, &sql), query(runtime, &indexed, &sql));
-        let times = race(
-            10,
-            &mut [&mut || drop(query(runtime, &stock, &sql)), &mut || drop(query(runtime, &indexed, &sql))],
-        );
-        println!("{name}, ms: stock {:.1}, segfilter {:.1}", times[0] / 1e6, times[1] / 1e6);
+        let [stock, indexed] = time_both(runtime, &sessions, &sql, 10);
+        println!("{name}, ms: stock {stock:.1}, segfilter {indexed:.1}");
     }
 }

@@ -34,6 +34,14 @@ pub fn query(runtime: &Runtime, context: &SessionContext, sql: &str) -> Vec<Reco
     runtime.block_on(async { context.sql(sql).await?.collect().await }).unwrap()
 }
 
+/// The milliseconds that each session takes, after checking that they give the same rows.
+pub fn time_both(runtime: &Runtime, sessions: &[SessionContext; 2], sql: &str, rounds: usize) -> [f64; 2] {
+    assert_eq!(query(runtime, &sessions[0], sql), query(runtime, &sessions[1], sql));
+    let [mut stock, mut indexed] = sessions.each_ref().map(|context| || drop(query(runtime, context, sql)));
+    let times = race(rounds, &mut [&mut stock, &mut indexed]);
+    [0, 1].map(|at| times[at] / 1e6)
+}
+
 fn lookups(seed: u64) -> Vec<String> {
     let id = |draw: u64| lake::trace_ids(draw % FILES).nth((draw >> 32) as usize % ROWS).unwrap();
     random(seed)
@@ -61,20 +69,16 @@ pub fn lookup(runtime: &Runtime) {
 }
 
 pub fn unaided(runtime: &Runtime) {
-    let [stock, indexed] = sessions(runtime, lake::folder().to_str().unwrap(), None);
+    let sessions = sessions(runtime, lake::folder().to_str().unwrap(), None);
     for (name, sql) in [
         ("no filter", "SELECT status, count(*) FROM t GROUP BY status ORDER BY status"),
         ("a column that is not indexed", "SELECT count(*) FROM t WHERE millis = 77"),
         ("a range that statistics prune", "SELECT sum(millis) FROM t WHERE at BETWEEN 500000 AND 600000"),
         ("an indexed value that is everywhere", "SELECT sum(millis) FROM t WHERE status = 300"),
     ] {
-        assert_eq!(query(runtime, &stock, sql), query(runtime, &indexed, sql));
-        let times = race(
-            30,
-            &mut [&mut || drop(query(runtime, &stock, sql)), &mut || drop(query(runtime, &indexed, sql))],
-        );
-        println!("{name}: stock {:.1} ms, segfilter {:.1} ms", times[0] / 1e6, times[1] / 1e6);
-        at_most(format!("SQL with {name}, time over stock"), times[1] / times[0], 1.05);
+        let [stock, indexed] = time_both(runtime, &sessions, sql, 30);
+        println!("{name}: stock {stock:.1} ms, segfilter {indexed:.1} ms");
+        at_most(format!("SQL with {name}, time over stock"), indexed / stock, 1.05);
     }
 }
 
