@@ -123,7 +123,9 @@ fn an_id_in_use_is_refused_and_keeps_its_keys() {
     update.add(2, &model[&2]).unwrap();
     update.mark_always(3).unwrap();
     for id in 1..=3 {
-        assert_matches!(update.add(id, [0_u64]), Err(Error::Invalid(text)) if text.contains("remove it first")
+        assert_matches!(
+            update.add(id, [0_u64]),
+            Err(Error::Invalid(text)) if text.contains("remove it first")
         );
     }
     assert_eq!(check(&update.commit().unwrap(), &model), 0);

@@ -139,7 +139,9 @@ fn an_update_that_finds_no_manifest_leaves_later_generations_alone() {
 fn opening_makes_nothing_and_an_update_makes_the_folders() {
     let folder = tempdir().unwrap();
     let path = folder.path().join("a/b");
-    assert_matches!(Catalog::open(&path), Err(Error::Io { cause, .. }) if cause.kind() == ErrorKind::NotFound
+    assert_matches!(
+        Catalog::open(&path),
+        Err(Error::Io { cause, .. }) if cause.kind() == ErrorKind::NotFound
     );
     assert_eq!(file_names(folder.path()), [""; 0]);
     advance(&path);

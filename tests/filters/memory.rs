@@ -77,7 +77,9 @@ fn a_builder_that_could_not_keep_a_key_gives_no_filter() {
     }
     assert_matches!(short_of_memory(|| builder.reserve(10_000)), Err(Error::OutOfMemory(_)));
     builder.add(7_u64);
-    assert_matches!(builder.reserve(MAX_KEYS as usize), Err(Error::Limit(why)) if why.contains("one filter")
+    assert_matches!(
+        builder.reserve(MAX_KEYS as usize),
+        Err(Error::Limit(why)) if why.contains("one filter")
     );
     assert_eq!(builder.finish().unwrap().key_count(), 1);
 }

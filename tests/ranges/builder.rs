@@ -53,7 +53,9 @@ fn sorted_keys_take_memory_that_follows_the_filter() {
 #[test]
 fn sizes_that_make_no_sense_are_refused() {
     for bits in [0.0, 5.9, -12.0, 1025.0, f64::NAN, f64::INFINITY] {
-        assert_matches!(RangeBuilder::<Bytes>::new(bits), Err(Error::Invalid(why)) if why.contains("6 to 1024")
+        assert_matches!(
+            RangeBuilder::<Bytes>::new(bits),
+            Err(Error::Invalid(why)) if why.contains("6 to 1024")
         );
     }
 }

@@ -64,9 +64,13 @@ fn point_and_range_filters_do_not_open_as_each_other() {
     let mut builder = Builder::new(Policy::default());
     builder.add("key");
     let (point, range) = (builder.finish().unwrap(), build(12.0, ["key"]));
-    assert_matches!(RangeFilter::new(point.as_bytes()), Err(Error::Mismatch(why)) if why.contains("point filter")
+    assert_matches!(
+        RangeFilter::new(point.as_bytes()),
+        Err(Error::Mismatch(why)) if why.contains("point filter")
     );
-    assert_matches!(segfilter::Filter::new(range.as_bytes()), Err(Error::Mismatch(why)) if why.contains("range")
+    assert_matches!(
+        segfilter::Filter::new(range.as_bytes()),
+        Err(Error::Mismatch(why)) if why.contains("range")
     );
     assert!(RangeFilter::is_range_block(range.as_bytes()) && !RangeFilter::is_range_block(point.as_bytes()));
 }

@@ -190,7 +190,9 @@ fn other_comparators_are_refused_before_and_after() {
         let (folder, mut options) = (tempfile::tempdir().unwrap(), with_ranges(""));
         change(&mut options);
         let db = DB::open(&options, &folder).unwrap();
-        assert_matches!(Scanner::new(&db).unwrap().prefix("a"), Err(Error::Unsupported(why)) if why.contains("bytewise")
+        assert_matches!(
+            Scanner::new(&db).unwrap().prefix("a"),
+            Err(Error::Unsupported(why)) if why.contains("bytewise")
         );
     }
     assert_matches!(set_range_filter(&mut stock(""), 2.0), Err(Error::Invalid(_)));
